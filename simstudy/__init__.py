@@ -1,0 +1,30 @@
+"""Monte Carlo simulation studies, and feature selection that knows what it finds in noise."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that the command and its workers load only what they need.
+_HOMES = {
+    "InputError": "errors",
+    "RunError": "errors",
+    "Run": "engine.results",
+    "batched": "engine.marks",
+    "load": "api",
+    "replay": "api",
+    "run": "api",
+    "summarize": "analysis.frames",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'simstudy' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"simstudy.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Measures with Monte Carlo errors, contrasts, and the comparison with published numbers."""

@@ -1,0 +1,119 @@
+"""Summarise replicates that were made elsewhere."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simstudy.analysis.measures import parse_measures
+from simstudy.analysis.sample import Array, Sample
+from simstudy.analysis.summary import Row, summarize_cells
+from simstudy.errors import InputError, suggestion
+from simstudy.settings import Setting
+
+_LABELS = ("method", "term", "replicate", "error_message", "warning_message")
+
+
+def summarize(
+    frame: pd.DataFrame,
+    *,
+    by: str | Sequence[str] = (),
+    measures: Any = None,
+    truth: float | str | None = None,
+    reference: Any = None,
+    columns: Mapping[str, str] | None = None,
+) -> pd.DataFrame:
+    """Measures with Monte Carlo errors, from a table with one row per replicate, method and term.
+
+    `by` names the columns that tell cells apart; `method` and `term` always do. `truth` is a number or
+    a column. `reference` is the method that the others are contrasted with. `columns` says which
+    column plays which part, as in `{"estimate": "b", "replicate": "dataset"}`.
+    """
+    keys = [by] if isinstance(by, str) else list(by)
+    for name in (*keys, *(columns or {}).values(), *([truth] if isinstance(truth, str) else [])):
+        if name not in frame:
+            raise InputError(f"summarize: there is no column {name!r}. {suggestion(name, frame.columns)}")
+    renamed = {old: new for new, old in (columns or {}).items()}
+    frame = frame.drop(columns=[new for new in renamed.values() if new in frame and new not in renamed])
+    frame = frame.rename(columns=renamed)
+    keys = [key for key in (renamed.get(key, key) for key in keys) if key not in ("method", "term")]
+    if clash := [key for key in keys if key in Row._fields]:
+        raise InputError(f"summarize: {clash[0]!r} is a column of the summary. Rename it to group by it.")
+    if truth is not None:
+        constant = None if isinstance(truth, str) else Setting(truth, "summarize", path=("truth",)).number()
+        frame = frame.assign(truth=frame[renamed.get(str(truth), truth)] if constant is None else constant)
+    frame = _with_replicates(frame, keys, paired=reference is not None)
+    methods = list(frame["method"].unique()) if "method" in frame else []
+    if reference is not None and reference not in methods:
+        raise InputError(f"summarize: no method is named {reference!r}. {suggestion(reference, methods)}")
+    cells = _groups(frame, keys)
+    summary = summarize_cells(
+        (_samples(cell, dict(zip(keys, key))) for key, cell in cells),
+        parse_measures(Setting(measures, "summarize", path=("measures",)), _function),
+        reference,
+    )
+    records = [(*key, *row) for (key, _), rows in zip(cells, summary) for row in rows]
+    return pd.DataFrame(records, columns=[*keys, *Row._fields])
+
+
+def _function(setting: Setting) -> Callable[..., Any]:
+    return setting.value if callable(setting.value) else setting.expected("a built-in name or a function")
+
+
+def _groups(frame: pd.DataFrame, keys: list[str]) -> list[tuple[tuple[Any, ...], pd.DataFrame]]:
+    return list(frame.groupby(keys, sort=False, dropna=False, observed=True)) if keys else [((), frame)]
+
+
+def _with_replicates(frame: pd.DataFrame, keys: list[str], paired: bool) -> pd.DataFrame:
+    """Numbers the replicates. Pairing needs a column that says which rows share a data set."""
+    within = [*keys, *(name for name in ("method", "term") if name in frame)]
+    if "replicate" in frame:
+        if "term" not in frame and frame.duplicated([*within, "replicate"]).any():
+            raise InputError(
+                "summarize: a method has several rows for one replicate. "
+                "Name the columns that tell cells apart in `by`, or add a `term` column."
+            )
+        numbers = pd.factorize(frame["replicate"], sort=True, use_na_sentinel=False)[0]
+    elif paired:
+        whole = [name for name in frame.select_dtypes("integer") if name not in within]
+        counters = [name for name in whole if not frame.duplicated([*within, name]).any()]
+        if len(counters) != 1:
+            raise InputError(
+                "summarize: a contrast pairs rows by replicate. Say which column numbers the data sets, "
+                "as in columns={'replicate': 'dataset'}."
+            )
+        numbers = frame[counters[0]].to_numpy()
+    else:
+        numbers = np.arange(len(frame))
+    return frame.assign(replicate=numbers)
+
+
+def _samples(cell: pd.DataFrame, parameters: dict[str, Any]) -> dict[Any, Sample]:
+    groups = _groups(cell, ["method"] if "method" in cell else [])
+    return {(key[0] if key else None): _sample(rows, parameters) for key, rows in groups}
+
+
+def _sample(rows: pd.DataFrame, parameters: dict[str, Any]) -> Sample:
+    rows = rows.sort_values("replicate", kind="stable").infer_objects()
+    failed = rows["error_message"].notna() if "error_message" in rows else None
+    good = rows if failed is None else rows[~failed]
+    names = [name for name in rows if name not in parameters and name not in _LABELS]
+    numeric = [name for name in names if pd.api.types.is_numeric_dtype(rows[name])]
+    for name in {"estimate", "se", "lower", "upper", "p_value", "truth"} & (set(names) - set(numeric)):
+        raise InputError(f"summarize: the column {name!r} holds text, and must hold numbers.")
+
+    def read(name: str) -> Array:
+        if name in numeric:
+            return good[name].to_numpy(float, na_value=np.nan)
+        return good[name].astype("str").to_numpy(object, na_value=None)
+
+    return Sample(
+        good["replicate"].to_numpy(),
+        read,
+        [name for name in numeric if good[name].notna().any()] or numeric,
+        parameters,
+        np.empty(0, int) if failed is None else rows["replicate"][failed].unique(),
+        has_terms="term" in rows,
+        text_outputs=[name for name in names if name not in numeric],
+    )

@@ -1,0 +1,111 @@
+"""The table that a study prints: which of the summary's numbers go in which column."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from simstudy.analysis.summary import Row
+from simstudy.errors import suggestion
+from simstudy.settings import Setting
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    setting: Setting
+    measure: str | None  # None for a constant
+    method: str | None
+    term: str | None
+    reference: str | None
+    constant: float | None
+    digits: int | None
+
+    def pick(self, rows: Sequence[Row]) -> Row | None:
+        """This column's row among those of one cell."""
+        wanted = (self.method, self.term, self.reference, self.measure)
+        return next((row for row in rows if row[:4] == wanted), None)
+
+    def value(self, rows: Sequence[Row]) -> float:
+        if self.constant is not None:
+            return self.constant
+        row = self.pick(rows)
+        return row.value if row else math.nan
+
+
+@dataclass(frozen=True)
+class Layout:
+    """One row per cell. Without columns, one row per cell, method and term, and a column per measure."""
+
+    by: tuple[str, ...]  # parameters that show even when they have one value
+    columns: tuple[Column, ...]
+
+    def keys(self, cells: Sequence[Mapping[str, Any]]) -> list[str]:
+        varies = [name for name in cells[0] if any(cell[name] != cells[0][name] for cell in cells)]
+        return [name for name in cells[0] if name in varies or name in self.by]
+
+    def table(
+        self, cells: Sequence[Mapping[str, Any]], summary: Sequence[Sequence[Row]]
+    ) -> dict[str, list[Any]]:
+        if not self.columns:
+            return _every_measure(cells, summary)
+        table = {key: [cell[key] for cell in cells] for key in self.keys(cells)}
+        return table | {column.name: [column.value(rows) for rows in summary] for column in self.columns}
+
+    def check(self, summary: Sequence[Sequence[Row]]) -> None:
+        """Refuse a column that no cell fills, unless its method never succeeded."""
+        for column in self.columns:
+            own = [row for rows in summary for row in rows if row.method == column.method and row.used]
+            if own and not column.pick(own):
+                labels = {row.measure: row.term for row in own}
+                hint = suggestion(column.measure, labels)
+                if column.measure in labels:
+                    hint = f"Give one of its terms, as in term: {labels[column.measure]}."
+                column.setting.refuse(f"{column.method!r} has no {column.measure!r} for this column. {hint}")
+
+
+def _every_measure(
+    cells: Sequence[Mapping[str, Any]], summary: Sequence[Sequence[Row]]
+) -> dict[str, list[Any]]:
+    lines: dict[tuple[Any, ...], dict[str, float]] = {}
+    for index, rows in enumerate(summary):
+        for row in rows:
+            name = f"mean_{row.measure}" if row.measure in cells[0] else row.measure
+            line = lines.setdefault((index, *row[:3]), {})
+            line[name], line[f"{name}_mcse"] = row.value, row.mcse
+    table = {name: [cells[key[0]][name] for key in lines] for name in cells[0]}
+    for place, name in enumerate(("method", "term", "reference"), 1):
+        if any(key[place] is not None for key in lines):
+            table[name] = [key[place] for key in lines]
+    names = dict.fromkeys(name for line in lines.values() for name in line)
+    return table | {name: [line.get(name, math.nan) for line in lines.values()] for name in names}
+
+
+def parse_layout(
+    setting: Setting, parameters: Collection[str], methods: Collection[str], measures: Collection[str] = ()
+) -> Layout:
+    setting.only(["by", "columns"])
+    columns = []
+    for name, entry in setting.get("columns").items():
+        if name in parameters:
+            entry.refuse(f"{name!r} is a parameter, so it cannot also name a column.")
+        entry.only(["measure", "method", "term", "reference", "constant", "digits"])
+        digits = entry["digits"].whole(0, 15) if entry.get("digits") else None
+        if entry.get("constant"):
+            constant = entry.only(["constant", "digits"])["constant"].number()
+            columns.append(Column(name, entry, None, None, None, None, constant, digits))
+            continue
+        measure = entry.get("measure", name)
+        columns.append(
+            Column(
+                name,
+                entry,
+                measure.choice(measures) if measures else measure.text(),
+                (entry["method"] if len(methods) > 1 else entry.get("method", *methods)).choice(methods),
+                str(entry["term"].value) if entry.get("term") else None,
+                entry["reference"].choice(methods) if entry.get("reference") else None,
+                None,
+                digits,
+            )
+        )
+    return Layout(tuple(entry.choice(parameters) for entry in setting.get("by").each()), tuple(columns))

@@ -1,0 +1,170 @@
+"""A measure as a config asks for it: which statistic, of which rows."""
+
+import inspect
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from simstudy.analysis.bootstrap import bootstrapped
+from simstudy.analysis.catalogue import CATALOGUE, DEFAULTS, Definition
+from simstudy.analysis.expressions import Expression
+from simstudy.analysis.sample import Array, Sample
+from simstudy.analysis.statistics import Statistic
+from simstudy.errors import describe, listing, suggestion
+from simstudy.settings import Setting
+
+Loader = Callable[[Setting], Callable[..., Any]]
+
+
+@dataclass(frozen=True)
+class Measure:
+    label: str
+    definition: Definition
+    setting: Setting = field(default_factory=lambda: Setting(None, "measures"))
+    options: Mapping[str, Any] = field(default_factory=dict)
+    of: Expression | str | None = None  # a string is an output's name, whatever its characters
+    where: Expression | None = None
+    pooled: bool = False  # over terms
+
+    def _alternatives(self) -> Iterable[tuple[str, ...]]:
+        extra = self.where.names if self.where else ()
+        if self.of is not None:
+            return [(*((self.of,) if isinstance(self.of, str) else self.of.names), *extra)]
+        return [(*names, *extra) for names in self.definition.needs]
+
+    @property
+    def names(self) -> set[str]:
+        """Every output or parameter that it may read."""
+        return {name for names in self._alternatives() for name in names} | set(self.definition.optional)
+
+    def inputs(self, sample: Sample) -> tuple[str, ...] | None:
+        """The names that this measure reads, or None when the sample lacks them."""
+        return next((names for names in self._alternatives() if all(name in sample for name in names)), None)
+
+    def refuse_as_unavailable(self, available: Collection[str]) -> None:
+        first = next(iter(self._alternatives()))
+        if lacking := [name for name in first if name not in available]:
+            hint = suggestion(lacking[0], [*available, *(CATALOGUE if self.of == self.label else ())])
+            self.setting.refuse(f"{self.label!r} needs {lacking[0]!r}, which no method returns. {hint}")
+        self.setting.refuse(f"{self.label!r} needs {listing(first)}, and no one method returns them all.")
+
+    def complete(self, sample: Sample) -> Sample:
+        """Without the rows where an input is NaN. A replicate that loses every row counts as failed."""
+        missing = np.zeros(len(sample), bool)
+        for name in self.inputs(sample) or ():
+            if name in sample.outputs:
+                missing |= np.isnan(sample[name])
+        if isinstance(self.of, Expression):
+            missing |= np.isnan(self.values(sample)) & self._wanted(sample)
+        if not missing.any():
+            return sample
+        kept = sample.rows(~missing)
+        lost = sample.replicate[missing]
+        if sample.clusters is not None:
+            lost = np.setdiff1d(lost, kept.replicate)
+        return replace(kept, failed=np.concatenate([sample.failed, lost]))
+
+    def _wanted(self, sample: Sample) -> Array:
+        return np.broadcast_to(np.asarray(self.where(sample) if self.where else True, bool), len(sample))
+
+    def restricted(self, sample: Sample) -> Sample:
+        return sample.rows(self._wanted(sample)) if self.where else sample
+
+    def values(self, sample: Sample) -> Array:
+        assert self.of is not None
+        values = np.asarray(sample[self.of] if isinstance(self.of, str) else self.of(sample))
+        if values.dtype.kind not in "biuf":
+            self.setting.refuse(f"{self.label!r} is taken of text. Compare it, as in: status == 'ok'.")
+        return np.broadcast_to(values.astype(float, copy=False), len(sample))
+
+    def statistic(self, sample: Sample, replicates: Array | None = None) -> Statistic:
+        """`replicates` is the set to resample from, when that is wider than the sample's own."""
+        if self.definition.resampled:
+            return self.definition.compute(sample, replicates)
+        return self.definition.compute(sample if self.of is None else self.values(sample), **self.options)
+
+
+def mean_of(output: str) -> Measure:
+    return Measure(output, CATALOGUE["mean"], of=output)
+
+
+STANDARD = [Measure(name, CATALOGUE[name], options=CATALOGUE[name].options) for name in DEFAULTS]
+
+
+def default_measures(sample: Sample) -> list[Measure]:
+    """The mean of each output, and each standard measure whose name no output has taken."""
+    return [*map(mean_of, sample.outputs), *(m for m in STANDARD if m.label not in sample.outputs)]
+
+
+def parse_measures(setting: Setting, load: Loader | None) -> list[Measure] | None:
+    """A mapping of labels to measures, or a list of names and such mappings. None means the defaults.
+
+    Without `load`, a user's own measures are left out.
+    """
+    measures: dict[str, Measure] = {}
+    for item in setting.each():
+        if isinstance(item.value, Mapping):
+            entries = list(item.items())
+        else:
+            entries = [(getattr(item.value, "__name__", None) or item.text().rpartition(":")[2], item)]
+        for label, entry in entries:
+            if label in measures:
+                entry.refuse(f"the measure {label!r} is given twice.")
+            if measure := _parse_measure(label, entry, load):
+                measures[label] = measure
+    return list(measures.values()) or None
+
+
+def _parse_measure(label: str, entry: Setting, load: Loader | None) -> Measure | None:
+    detailed = entry if isinstance(entry.value, Mapping) else replace(entry, value={})
+    use = detailed.get("use", label) if detailed is entry or not entry else entry
+    common, of = ["use", "where", "terms"], None
+    if callable(use.value) or ":" in use.text():
+        if load is None:
+            return None
+        function = load(use)
+        given = {key: value.value for key, value in detailed.items() if key not in common}
+        definition, options = _own_measure(label, function, given, entry), {}
+        detailed.only([*common, *inspect.signature(function).parameters])
+    else:
+        of_output = use.value not in CATALOGUE and "of" not in detailed.value
+        definition = CATALOGUE["mean" if of_output else use.choice(CATALOGUE)]
+        detailed.only([*common, *definition.options, *([] if definition.needs else ["of"])])
+        options = {name: _option(detailed, name, default) for name, default in definition.options.items()}
+        if not definition.needs:
+            of = use.value if of_output else Expression(detailed.get("of", "estimate"))
+    where = Expression(detailed["where"]) if detailed.get("where") else None
+    pooled = detailed.get("terms", "each").choice(["each", "pooled"]) == "pooled"
+    return Measure(label, definition, entry, options, of, where, pooled)
+
+
+def _option(entry: Setting, name: str, default: float | None) -> float:
+    setting = entry[name] if default is None else entry.get(name, default)
+    return setting.number() if name == "null_value" else setting.number(0, 1)
+
+
+def _own_measure(
+    label: str, function: Callable[..., Any], given: dict[str, Any], entry: Setting
+) -> Definition:
+    """A user's function of the outputs and parameters that it names."""
+    wanted = [p for p in inspect.signature(function).parameters.values() if p.name not in given]
+
+    def value(columns: Mapping[str, Any]) -> float:
+        try:
+            return float(function(**columns, **given))
+        except Exception as error:
+            entry.refuse(f"the measure {label!r} failed ({describe(error)}).")
+
+    def compute(sample: Sample, replicates: Array | None) -> Statistic:
+        return bootstrapped(value, [p.name for p in wanted if p.name in sample], sample, replicates)
+
+    required = tuple(p.name for p in wanted if p.default is p.empty)
+    return Definition(
+        (inspect.getdoc(function) or label).splitlines()[0],
+        compute,
+        (required,),
+        optional=tuple(p.name for p in wanted),
+        resampled=True,
+    )

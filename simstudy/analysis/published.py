@@ -1,0 +1,52 @@
+"""Numbers from a publication, with the settings that they belong to."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from simstudy.analysis.layout import Layout
+from simstudy.settings import Setting
+
+SIGNS = ("negative", "positive")
+
+
+@dataclass(frozen=True)
+class PublishedRow:
+    settings: Mapping[str, Any]
+    values: Mapping[str, float | str]  # by table column: a number, or one of SIGNS
+
+
+@dataclass(frozen=True)
+class Published:
+    seed: int | None  # of a sequential stream that ran through the rows in order
+    replications: int | None  # None for exact theory
+    rows: tuple[PublishedRow, ...]
+
+
+def parse_published(setting: Setting, layout: Layout, parameters: Collection[str]) -> Published | None:
+    if not setting:
+        return None
+    setting.only(["seed", "replications", "settings", "columns", "rows"])
+    measured: Collection[str] = [column.name for column in layout.columns if column.measure]
+    names = [entry.choice([*parameters, *measured]) for entry in setting["columns"].each()]
+    if not any(name in measured for name in names):
+        setting["columns"].refuse(
+            "none of these is a column under table.columns, so nothing can be compared."
+        )
+    rows = []
+    for line in setting["rows"].each():
+        if len(line.each()) != len(names):
+            line.refuse(f"this row has {len(line.each())} values for {len(names)} columns.")
+        entries = dict(zip(names, line.each()))
+        own = {name: entry.value for name, entry in entries.items() if name not in measured}
+        values = {
+            name: entry.value if entry.value in SIGNS else entry.number()
+            for name, entry in entries.items()
+            if name in measured and entry
+        }
+        rows.append(PublishedRow({**setting.get("settings").mapping(), **own}, values))
+    return Published(
+        setting["seed"].whole() if setting.get("seed") else None,
+        setting["replications"].whole(1) if setting.get("replications") or setting.get("seed") else None,
+        tuple(rows),
+    )

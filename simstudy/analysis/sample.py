@@ -1,0 +1,77 @@
+"""The replicates of one method in one cell, as the measures see them."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simstudy.settings import is_number
+
+Array = NDArray[Any]
+_MOST_ROWS_KEPT = 1_000_000  # longer columns are read again when needed, to bound memory
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows in order of replicate. A replicate has several rows when the method reports several terms."""
+
+    replicate: Array
+    read: Callable[[str], Array]  # a column: floats with NaN, or objects with None
+    outputs: Collection[str]
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    failed: Array = field(default_factory=lambda: np.empty(0, int))  # replicates that have no rows
+    has_terms: bool = False
+    text_outputs: Collection[str] = ()
+    _columns: dict[str, Array] = field(default_factory=dict, init=False)
+
+    def __len__(self) -> int:
+        return len(self.replicate)
+
+    def __contains__(self, name: str) -> bool:
+        if name in self.outputs or name in self.text_outputs or (name == "term" and self.has_terms):
+            return True
+        value = self.parameters.get(name)
+        return is_number(value) or isinstance(value, str | bool)
+
+    def __getitem__(self, name: str) -> Any:
+        """An output's column, or else a parameter's value."""
+        if name not in self.outputs and name not in self.text_outputs and name != "term":
+            return self.parameters[name]
+        column = self._columns[name] if name in self._columns else self.read(name)
+        if len(column) <= _MOST_ROWS_KEPT:
+            self._columns[name] = column
+        return column
+
+    def rows(self, chosen: Array) -> "Sample":
+        return replace(self, replicate=self.replicate[chosen], read=lambda name: self[name][chosen])
+
+    def by_term(self) -> Iterator[tuple[str | None, "Sample"]]:
+        if not self.has_terms or not len(self):
+            yield None, self
+            return
+        rows: dict[str | None, list[int]] = {}
+        for row, term in enumerate(self["term"].tolist()):
+            rows.setdefault(term, []).append(row)
+        for term in sorted(rows, key=_natural_order):
+            yield term, self.rows(np.array(rows[term]))
+
+    @cached_property
+    def clusters(self) -> Array | None:
+        """The first row of each replicate, or None when each has one row."""
+        opens = np.empty(len(self), bool)
+        opens[:1] = True
+        np.not_equal(self.replicate[1:], self.replicate[:-1], out=opens[1:])
+        return None if opens.all() else np.flatnonzero(opens)
+
+    @property
+    def replicates(self) -> int:
+        return len(self) if self.clusters is None else len(self.clusters)
+
+
+def _natural_order(term: str | None) -> tuple[str, int, str]:
+    """x2 before x10."""
+    stem = (term or "").rstrip("0123456789")
+    return stem, len(term or ""), term or ""

@@ -1,0 +1,137 @@
+"""Statistics of replicates, each with a Monte Carlo standard error that assumes no distribution.
+
+A statistic comes with each row's influence on it. Summed within replicates, influences give the
+standard error when a replicate has several rows; subtracted, they give that of a paired contrast.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from simstudy.analysis.sample import Array, Sample
+
+Z = 1.959963984540054  # every Monte Carlo interval is a 95% one
+
+
+class Estimate(NamedTuple):
+    value: float
+    mcse: float
+    mc_lower: float
+    mc_upper: float
+
+
+class Statistic(NamedTuple):
+    value: float
+    influence: Array  # per row, summing to 0; the statistic's error is about its mean
+    kind: str = "smooth"  # or "rate", "quantile", or "bootstrap", whose `influence` holds the resamples
+    interval: Callable[[float], tuple[float, float]] | None = None  # from the MCSE, if not ± Z·MCSE
+
+
+def estimate(statistic: Statistic, sample: Sample) -> Estimate:
+    if statistic.kind == "bootstrap":
+        return around(statistic.value, spread(statistic.influence) if sample.replicates > 1 else math.nan)
+    shares = error_terms(statistic, sample)
+    if statistic.kind == "rate":
+        mcse = math.sqrt(sum_of_squares(shares))
+        effective_size = statistic.value * (1 - statistic.value) / mcse**2 if mcse else len(shares)
+        return Estimate(statistic.value, mcse, *wilson(statistic.value, min(effective_size, len(sample))))
+    mcse = standard_error(shares)
+    if statistic.interval and math.isfinite(mcse):
+        return Estimate(statistic.value, mcse, *statistic.interval(mcse))
+    return around(statistic.value, mcse)
+
+
+def error_terms(statistic: Statistic, sample: Sample, replicates: Array | None = None) -> Array:
+    """Each replicate's part of the statistic's error, or its resamples. Reuses the influence's memory."""
+    if statistic.kind == "bootstrap":
+        return statistic.influence
+    shares = np.divide(statistic.influence, len(sample), out=statistic.influence)
+    if replicates is not None:
+        return np.bincount(np.searchsorted(replicates, sample.replicate), shares, len(replicates))
+    return shares if sample.clusters is None else np.add.reduceat(shares, sample.clusters)
+
+
+def standard_error(shares: Array) -> float:
+    count = len(shares)
+    return math.sqrt(sum_of_squares(shares) * count / (count - 1)) if count > 1 else math.nan
+
+
+def sum_of_squares(values: Array) -> float:
+    return float(np.einsum("i,i->", values, values))  # not BLAS, whose threads change the last digits
+
+
+def spread(resampled: Array) -> float:
+    finite = resampled[np.isfinite(resampled)]
+    return float(finite.std(ddof=1)) if len(finite) > 1 else math.nan
+
+
+def around(value: float, mcse: float) -> Estimate:
+    return Estimate(value, mcse, value - Z * mcse, value + Z * mcse)
+
+
+def wilson(rate: float, size: float) -> tuple[float, float]:
+    centre = (rate + Z**2 / (2 * size)) / (1 + Z**2 / size)
+    half = Z * math.sqrt(rate * (1 - rate) / size + Z**2 / (4 * size**2)) / (1 + Z**2 / size)
+    return (0.0 if rate == 0 else centre - half), (1.0 if rate == 1 else centre + half)
+
+
+def mean(values: Array) -> Statistic:
+    centre = values.sum() / len(values)
+    return Statistic(centre, values - centre)
+
+
+def rate(events: Array) -> Statistic:
+    return mean(events != 0)._replace(kind="rate")
+
+
+def mean_or_rate(values: Array) -> Statistic:
+    return rate(values) if values[0] in (0, 1) and ((values == 0) | (values == 1)).all() else mean(values)
+
+
+def root(square: Statistic) -> Statistic:
+    value = np.sqrt(square.value)
+    return Statistic(value, np.multiply(square.influence, 0.5 / value if value else 0, out=square.influence))
+
+
+def standard_deviation(values: Array) -> Statistic:
+    squares = mean(values).influence
+    squares *= squares
+    squares *= np.float64(len(values)) / (len(values) - 1)
+    return root(mean(squares))
+
+
+def ratio(top: Statistic, bottom: Statistic, minus: float = 0.0) -> Statistic:
+    value = np.float64(top.value) / bottom.value
+    influence = np.multiply(bottom.influence, -value, out=bottom.influence)
+    influence += top.influence
+    influence /= bottom.value
+    return Statistic(value - minus, influence)
+
+
+def quantile(values: Array, level: float) -> Statistic:
+    """The slope of the quantile function is taken across the 95% interval of order statistics."""
+    reach = Z * math.sqrt(level * (1 - level) / len(values))
+    low, high = max(level - reach, 0), min(level + reach, 1)
+    lower, value, upper = _quantiles(values, (low, level, high))
+    slope = (upper - lower) / (high - low)
+    below = (values < value) + 0.5 * (values == value)
+    # Ties would shrink the indicator's variance below the binomial one that the interval used.
+    scale = math.sqrt(level * (1 - level)) / (below.std() or 1)
+
+    def interval(mcse: float) -> tuple[float, float]:
+        reach = Z * mcse / slope if slope else 0.0
+        ends = _quantiles(values, (max(level - reach, 0), min(level + reach, 1)))
+        return ends[0], ends[1]
+
+    return Statistic(value, (below.mean() - below) * (slope * scale), "quantile", interval)
+
+
+def _quantiles(values: Array, levels: tuple[float, ...]) -> list[float]:
+    """Linear interpolation, as `np.quantile`, which gives NaN beside an infinite value."""
+    places = np.array(levels) * (len(values) - 1)
+    left, right = np.floor(places).astype(int), np.ceil(places).astype(int)
+    ordered = np.partition(values, np.concatenate([left, right]))
+    a, b, weight = ordered[left], ordered[right], places - left
+    return list(np.where(a == b, a, (1 - weight) * a + weight * b))

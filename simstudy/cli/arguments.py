@@ -1,0 +1,71 @@
+"""The commands and their options."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+
+from simstudy import __version__
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="simstudy",
+        description="Monte Carlo simulation studies, and feature selection that knows what it finds in noise.",
+        epilog="Exit status: 0 done; 1 a mismatch, or a method failed throughout a cell; 2 bad input.",
+    )
+    parser.add_argument("--version", action="version", version=f"simstudy {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, handler: str, summary: str) -> ArgumentParser:
+        subparser = commands.add_parser(
+            name, help=summary, description=summary[0].upper() + summary[1:] + "."
+        )
+        subparser.set_defaults(handler=handler)
+        return subparser
+
+    reproduce = command(
+        "reproduce", "running:reproduce", "run the three exhibits beside their published numbers"
+    )
+    _add_run_options(reproduce, "results go in DIR/<name>/ (default: results)")
+
+    run = command("run", "running:run", "run a study, computing only what its folder lacks")
+    run.add_argument("config", metavar="CONFIG", help="a YAML file, or a bundled study's name")
+    _add_run_options(run, "the run's folder (default: results/<name>)")
+    run.add_argument(
+        "--scheduler", metavar="ADDRESS", help="a Dask scheduler's address, or its scheduler file"
+    )
+    run.add_argument("--strict", action="store_true", help="exit with 1 if any replicate fails")
+    run.add_argument("--recompute", action="store_true", help="reuse nothing that is stored")
+
+    _add_folder(command("compare", "running:compare", "set a run beside its published numbers"))
+    _add_folder(command("status", "status:status", "show how far a run is"))
+
+    replay = command("replay", "replay:replay", "run one replicate again, with its traceback if it fails")
+    _add_folder(replay)
+    replay.add_argument("--replicate", type=int, required=True, metavar="N", help="counted from 0")
+    replay.add_argument("--method", metavar="LABEL", help="default: every method")
+    _add_set(replay, "a grid value of the cell")
+
+    command("list", "listing:list_builtins", "list the bundled studies, built-in functions and measures")
+
+    init = command("init", "init:init", "write a starter study, or an editable copy of a bundled one")
+    init.add_argument(
+        "name", nargs="?", default="study", metavar="NAME", help="a new name, or a bundled study's"
+    )
+    init.add_argument("--out", type=Path, default=Path(), metavar="DIR", help="default: the current folder")
+    return parser
+
+
+def _add_folder(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="a run's folder")
+
+
+def _add_set(parser: ArgumentParser, meaning: str) -> None:
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help=f"{meaning}; may be repeated"
+    )
+
+
+def _add_run_options(parser: ArgumentParser, out: str) -> None:
+    _add_set(parser, "replace seed, replications or a parameter with a YAML value, as in p=[10,500]")
+    parser.add_argument("--out", type=Path, metavar="DIR", help=out)
+    parser.add_argument("--jobs", type=int, metavar="N", help="workers (default: the usable cores)")

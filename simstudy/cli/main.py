@@ -1,0 +1,46 @@
+"""The entry point. A command's module is imported only when it runs, so `--help` is instant."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from simstudy.cli.arguments import build_parser
+from simstudy.errors import InputError, RunError
+from simstudy.report.text import printable
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        clear_progress_bar = "\r\033[K" if sys.stderr.isatty() else ""
+        print(clear_progress_bar + printable(record.getMessage(), keep="\n"), file=sys.stderr, flush=True)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = build_parser().parse_args(argv)
+    # Each task uses one BLAS thread anyway, and idle pools spin while they start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    notes, handler = logging.getLogger("simstudy"), _Notes()
+    notes.setLevel(logging.INFO)
+    notes.addHandler(handler)
+    notes.propagate = False  # a study may set up logging of its own
+    module, _, function = arguments.handler.partition(":")
+    try:
+        status = getattr(import_module(f"simstudy.cli.{module}"), function)(arguments)
+        sys.stdout.flush()
+        return status
+    except (InputError, RunError) as error:
+        notes.error(f"error: {error}")
+        return error.exit_status
+    except KeyboardInterrupt:
+        notes.error(
+            "Interrupted." + (" Run the same command to resume." if arguments.command == "run" else "")
+        )
+        return 130
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    finally:
+        notes.removeHandler(handler)
+        notes.propagate = True

@@ -1,0 +1,79 @@
+"""`replay`."""
+
+import logging
+import traceback
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from simstudy.api import planned
+from simstudy.cli.assignments import parse_assignments
+from simstudy.engine.folder import RECORD, Record, latest_record, stored_parts
+from simstudy.engine.modules import PACKAGE
+from simstudy.engine.outputs import blank_column, is_text
+from simstudy.engine.parts import Parts
+from simstudy.engine.replay import find_cell, replay_replicate
+from simstudy.engine.work import ERROR, TEXT, Columns
+from simstudy.errors import InputError
+from simstudy.report.text import printable, text_table
+from simstudy.settings import Setting
+
+notes = logging.getLogger("simstudy")
+
+
+def replay(arguments: Namespace) -> int:
+    folder, replicate = arguments.folder, arguments.replicate
+    record, _ = latest_record(folder)
+    source = record["source"]
+    if not source["is_plain"]:
+        raise InputError(
+            f"{folder} was run from Python objects. Use simstudy.replay(config, replicate=...) there."
+        )
+    moved = (folder.resolve() / source["from_results"]).resolve()
+    home = Path(source["folder"]) if Path(source["folder"]).is_dir() else moved
+    cell = find_cell([cell["values"] for cell in record["cells"]], parse_assignments(arguments.set))
+    with planned((Setting(record["config"], str(folder / RECORD)), home, record["name"])) as plan:
+        results = replay_replicate(plan, cell, replicate, arguments.method, _show_traceback)
+    parts = stored_parts(folder, record)
+    for method, columns in results.items():
+        edited = plan.unit_ids[cell][method] != record["cells"][cell]["units"][method]
+        verdict = _against_stored(parts, record, cell, method, replicate, columns)
+        print(
+            printable(
+                f"{method}, replicate {replicate}: {verdict}" + (" (its code has changed)" if edited else "")
+            )
+        )
+        print(_rows_text(columns), end="\n\n")
+    return int(any(ERROR in columns for columns in results.values()))
+
+
+def _show_traceback(error: BaseException) -> None:
+    trace = error.__traceback__
+    while trace and trace.tb_frame.f_code.co_filename.startswith(str(PACKAGE / "engine")):
+        trace = trace.tb_next
+    notes.error("".join(traceback.format_exception(type(error), error, trace)))
+
+
+def _against_stored(
+    parts: Parts, record: Record, cell: int, method: str, replicate: int, columns: Columns
+) -> str:
+    unit_id = record["cells"][cell]["units"][method]
+    if any(stop > replicate for _, stop in parts.missing(unit_id, replicate + 1)):
+        return "not stored"
+    rows = parts.rows(unit_id, replicate + 1)
+    own = rows["replicate"] == replicate
+    for name in {*rows.names, *columns}:
+        replayed = columns.get(name, blank_column(name, len(columns["replicate"])))
+        if not np.array_equal(rows[name][own], replayed, equal_nan=not is_text(name)):
+            return "differs from the stored result"
+    return "equals the stored result"
+
+
+def _rows_text(columns: Columns) -> str:
+    shown: dict[str, Any] = {
+        name.removesuffix(TEXT): c.tolist() for name, c in columns.items() if name != "replicate"
+    }
+    rows = [["" if value is None else str(value) for value in row] for row in zip(*shown.values())]
+    return text_table(list(shown), rows, left=list(shown)) if rows else "(no rows)"

@@ -1,0 +1,89 @@
+"""`reproduce`, `run` and `compare`."""
+
+import logging
+from argparse import Namespace
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from simstudy.analysis.comparison import comparisons_in
+from simstudy.api import load, planned, read_config
+from simstudy.cli.assignments import parse_assignments
+from simstudy.engine.folder import RECORD, UNFINISHED, refuse_foreign
+from simstudy.engine.overrides import settable
+from simstudy.engine.results import Run
+from simstudy.engine.runner import run_plan
+from simstudy.errors import InputError, suggestion
+from simstudy.report.tables import comparison_conclusion
+from simstudy.report.terminal import comparison_text, incident_notes, results_text
+from simstudy.studies.catalogue import EXHIBITS
+
+notes = logging.getLogger("simstudy")
+
+
+def reproduce(arguments: Namespace) -> int:
+    overrides, out = parse_assignments(arguments.set), arguments.out or Path("results")
+    configs = [read_config(name, bundled_only=True) for name in EXHIBITS]
+    known = [settable(settings) for settings, _, _ in configs]
+    for key in overrides:
+        if not any(key in names for names in known):
+            raise InputError(
+                f"--set {key}: no exhibit has it. {suggestion(key, [n for names in known for n in names])}"
+            )
+    with ExitStack() as stack:
+        plans = [
+            stack.enter_context(
+                planned(config, {key: value for key, value in overrides.items() if key in names})
+            )
+            for config, names in zip(configs, known)
+        ]
+        for name in EXHIBITS:
+            refuse_foreign(out / name)
+        runs = [
+            run_plan(plan, out / name, arguments.jobs, recompute=True) for plan, name in zip(plans, EXHIBITS)
+        ]
+    status = _print_comparisons(runs)
+    return max(status, *(_finish(run) for run in runs))
+
+
+def run(arguments: Namespace) -> int:
+    with planned(arguments.config, parse_assignments(arguments.set)) as plan:
+        out = arguments.out or Path("results", plan.study.name)
+        result = run_plan(plan, out, arguments.jobs, arguments.scheduler, arguments.recompute)
+    print(results_text(result), flush=True)
+    status = _finish(result)
+    notes.info(
+        f"Results are in {out}" + (f"; to compare: simstudy compare {out}" if result.published else "")
+    )
+    return 1 if arguments.strict and any(row.failed for rows in result.rows for row in rows) else status
+
+
+def compare(arguments: Namespace) -> int:
+    folder = arguments.folder
+    inside = (
+        []
+        if (folder / RECORD).exists()
+        else [load(path.parent) for path in sorted(folder.glob(f"*/{RECORD}"))]
+    )
+    runs = [run for run in inside if run.published] or [load(folder)]
+    for run in runs:
+        if run.published is None:
+            raise InputError(f"{folder}: this study's config has no `published` numbers to compare with.")
+        if run.folder and (run.folder / UNFINISHED).exists():
+            notes.warning(f"A later run in {run.folder} has not finished. This is the last one that did.")
+    return _print_comparisons(runs)
+
+
+def _print_comparisons(runs: Sequence[Run]) -> int:
+    figures = [figure for run in runs for figure in run.figures]
+    comparisons = comparisons_in(figures)
+    for run in runs:
+        print(comparison_text(run, comparisons), end="\n\n")
+    print(comparison_conclusion(figures), flush=True)
+    return int(any(figure.verdict(comparisons) == "mismatch" for figure in figures))
+
+
+def _finish(run: Run) -> int:
+    for note in incident_notes(run):
+        notes.warning(note)
+    return int(run.failed_throughout)

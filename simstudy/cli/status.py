@@ -1,0 +1,26 @@
+"""`status`."""
+
+from argparse import Namespace
+
+from simstudy.engine.folder import is_running, latest_record, stored_parts
+from simstudy.engine.work import ERROR, WARNING
+from simstudy.report.text import printable, text_table
+
+
+def status(arguments: Namespace) -> int:
+    folder = arguments.folder
+    record, finished = latest_record(folder)
+    parts, cells = stored_parts(folder, record), record["cells"]
+    lines, total = [], sum(cell["replications"] for cell in cells)
+    for method in record["methods"]:
+        units = [(cell["units"][method], cell["replications"]) for cell in cells]
+        lacking = [sum(stop - start for start, stop in parts.missing(*unit)) for unit in units]
+        rows = [parts.rows(*unit) for unit in units]
+        incidents = [sum(len(unit.messages(name)[0]) for unit in rows) for name in (ERROR, WARNING)]
+        done = total - sum(lacking)
+        progress = [f"{lacking.count(0):,}/{len(cells):,}", f"{done:,}/{total:,}", f"{100 * done // total}%"]
+        lines.append([method, *progress, *(f"{count:,}" for count in incidents)])
+    state = "finished" if finished else "running" if is_running(folder) else "stopped; run it again to resume"
+    print(printable(f"{record['name']}: {state}"), end="\n\n")
+    print(text_table(["method", "cells", "replicates", "done", "failed", "warned"], lines, left=["method"]))
+    return 0

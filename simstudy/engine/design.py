@@ -1,0 +1,89 @@
+"""The cells of a study: a crossed grid, listed cells, and exclusions."""
+
+import math
+from collections.abc import Callable, Hashable, Mapping
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from simstudy.analysis.expressions import Expression
+from simstudy.errors import suggestion
+from simstudy.settings import Setting
+
+Cell = dict[str, Any]
+MOST_CELLS = 1_000_000
+
+
+def canonical(value: Any) -> Hashable:
+    """A form whose `repr` is the same for equal values: 1 and 1.0, but not 1 and true."""
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, bool):
+        return ("bool", value)
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    if isinstance(value, list | tuple):
+        return ("list", *map(canonical, value))
+    if isinstance(value, Mapping):
+        return ("mapping", *sorted((str(key), canonical(item)) for key, item in value.items()))
+    return value
+
+
+def is_plain(value: Any) -> bool:
+    """Whether a value could have been written in YAML."""
+    if isinstance(value, Mapping):
+        return all(map(is_plain, value.values()))
+    if isinstance(value, list | tuple):
+        return all(map(is_plain, value))
+    return value is None or isinstance(value, str | int | float | np.number | np.bool_)
+
+
+def crossed(grid: Setting, times: int = 1) -> list[Cell]:
+    """Every combination, the last axis fastest."""
+    lengths = [len(axis.value) if axis.is_list() else 1 for _, axis in grid.items()]
+    if (count := math.prod(lengths) * times) > MOST_CELLS:
+        factors = " x ".join(f"{length:,}" for length in (times, *lengths) if length > 1)
+        grid.refuse(f"the design has {count:,} cells ({factors}), and the limit is {MOST_CELLS:,}.")
+    axes = {name: _axis(axis) for name, axis in grid.items()}
+    return [dict(zip(axes, values)) for values in product(*axes.values())]
+
+
+def _axis(axis: Setting) -> list[Any]:
+    distinct: dict[Hashable, Any] = {}
+    for value in map(_cell_value, axis.each()):
+        distinct.setdefault(canonical(value), value)
+    return list(distinct.values()) or axis.expected("a value or a list of values")
+
+
+def _cell_value(entry: Setting) -> Any:
+    value = entry.value.tolist() if isinstance(entry.value, np.generic | np.ndarray) else entry.value
+    if not is_plain(value) or value != value:
+        entry.expected("a number, text, or a list of those (other objects go under `fixed`)")
+    return value
+
+
+def parse_cells(config: Setting) -> list[Cell]:
+    grid, entries = config.get("grid"), config.get("cells").each()
+    listed: dict[Hashable, Cell] = {}
+    for entry in entries:
+        entry.only(entries[0].mapping())
+        cell = {name: _cell_value(entry[name]) for name in entries[0].mapping()}
+        listed.setdefault(canonical(cell), cell)
+    combinations = crossed(grid, len(listed) or 1)
+    cells = [cell | combination for cell in list(listed.values()) or [{}] for combination in combinations]
+    rules = [_exclusion(rule, cells[0]) for rule in config.get("exclude").each()]
+    kept = [cell for cell in cells if not any(rule(cell) for rule in rules)]
+    return kept or config["exclude"].refuse("every cell is excluded.")
+
+
+def _exclusion(rule: Setting, example: Cell) -> Callable[[Cell], bool]:
+    """A condition such as `p > n`, or a mapping of parameters to the values that together rule a cell out."""
+    if isinstance(rule.value, str):
+        condition = Expression(rule)
+        for name in condition.names:
+            if name not in example:
+                rule.refuse(f"{name!r} is not a parameter. {suggestion(name, example)}")
+        return condition
+    values = {name: list(map(canonical, _axis(axis))) for name, axis in rule.only(example).items()}
+    return lambda cell: all(canonical(cell[name]) in excluded for name, excluded in values.items())

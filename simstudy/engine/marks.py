@@ -1,0 +1,30 @@
+"""Decorators that tell the engine more about a study's function."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def batched(function: Any = None, *, nogil: bool = False) -> Any:
+    """Mark a generator or method as taking a whole block of replicates, along the first axis.
+
+    `nogil=True` says that it spends its time outside the interpreter lock. When all of a study's
+    functions do, they run on threads, which start at once.
+    """
+
+    def mark(function: Any) -> Any:
+        function.simstudy_batched, function.simstudy_nogil = True, nogil
+        return function
+
+    return mark if function is None else mark(function)
+
+
+def checked_by(check: Callable[..., None]) -> Callable[[Function], Function]:
+    """Attach a function that may refuse a cell before any work starts, as a config's `check` does."""
+
+    def mark(function: Any) -> Any:
+        function.simstudy_check = check
+        return function
+
+    return mark

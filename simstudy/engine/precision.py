@@ -1,0 +1,56 @@
+"""How many replicates a cell gets: a fixed number, or enough for a precision target."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from simstudy.analysis.statistics import Z
+from simstudy.analysis.summary import Row
+from simstudy.errors import suggestion
+from simstudy.settings import Setting
+
+MOST_REPLICATIONS = 1_000_000_000
+
+
+@dataclass(frozen=True)
+class Replications:
+    floor: int
+    cap: int
+    bounds: Mapping[str, Setting]  # the largest MCSE allowed, by measure
+
+    def shortfall(self, rows: Sequence[Row]) -> float:
+        """The largest ratio of an MCSE to its bound."""
+        ratios = [0.0]
+        for row in rows:
+            if row.measure in self.bounds and row.reference is None and (row.used or not row.failed):
+                # A rate of 0 or 1 has an MCSE of 0, but its Wilson interval has width.
+                error = max(row.mcse, (row.mc_upper - row.mc_lower) / (2 * Z))
+                ratios.append(math.inf if math.isnan(error) else error / self.bounds[row.measure].value)
+        return max(ratios)
+
+    def next_count(self, count: int, rows: Sequence[Row]) -> int:
+        """Depends only on the first `count` replicates, and so not on workers or on what is stored."""
+        shortfall = self.shortfall(rows)
+        if shortfall <= 1:
+            return count
+        growth = min(max(1.03 * min(shortfall, 10) ** 2, 1.05), 8)
+        return min(self.cap, math.ceil(count * growth))
+
+    def check(self, summary: Sequence[Sequence[Row]]) -> None:
+        rows = [row for cell in summary for row in cell]
+        labels = dict.fromkeys(row.measure for row in rows)
+        for label, bound in self.bounds.items():
+            if label not in labels and all(row.used for row in rows):
+                bound.refuse(f"there is no measure {label!r}. {suggestion(label, labels)}")
+
+
+def parse_replications(setting: Setting) -> Replications:
+    if not isinstance(setting.value, Mapping):
+        count = setting.whole(1, MOST_REPLICATIONS)
+        return Replications(count, count, {})
+    setting.only(["min", "max", "mcse"])
+    bounds = dict(setting["mcse"].items()) or setting["mcse"].expected("a mapping of measures to bounds")
+    for bound in bounds.values():
+        bound.number(0)
+    floor = setting.get("min", 100).whole(2, MOST_REPLICATIONS)
+    return Replications(floor, setting["max"].whole(floor, MOST_REPLICATIONS), bounds)

@@ -1,0 +1,78 @@
+"""Run one replicate again, by itself."""
+
+import json
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from simstudy.engine.design import Cell, canonical
+from simstudy.engine.executor import local_program
+from simstudy.engine.folder import Record
+from simstudy.engine.parameters import describe_cell
+from simstudy.engine.plan import Plan
+from simstudy.engine.tasks import Drawer, calling
+from simstudy.engine.work import Columns, Span
+from simstudy.errors import InputError, suggestion
+
+
+def replay_command(record: Record, folder: Path | None, cell: int, method: str, replicate: int) -> str:
+    values = record["cells"][cell]["values"] if len(record["cells"]) > 1 else {}
+    if folder is None or not record["source"]["is_plain"]:
+        return f"simstudy.replay(config, replicate={replicate}, method={method!r}, cell={values!r})"
+    words = ["simstudy", "replay", str(folder), f"--replicate={replicate}", f"--method={method}"]
+    for name, value in values.items():
+        words += ["--set", f"{name}={json.dumps(value, ensure_ascii=False).replace('Infinity', '.inf')}"]
+    return shlex.join(words)
+
+
+def find_cell(cells: Sequence[Cell], values: Mapping[str, Any]) -> int:
+    for name in values:
+        if name not in cells[0]:
+            raise InputError(f"{name!r} is not in this study's grid. {suggestion(name, cells[0])}")
+    matches = [
+        i
+        for i, cell in enumerate(cells)
+        if all(canonical(cell[k]) == canonical(v) for k, v in values.items())
+    ]
+    if not matches:
+        raise InputError(f"No cell has {describe_cell(values)}. The first is {describe_cell(cells[0])}.")
+    if len(matches) > 1:
+        open_names = [
+            name for name in cells[0] if any(cells[i][name] != cells[matches[0]][name] for i in matches)
+        ]
+        example = {name: cells[matches[0]][name] for name in open_names}
+        raise InputError(
+            f"{len(matches)} cells match. Also set {' and '.join(open_names)}, as in {describe_cell(example)}."
+        )
+    return matches[0]
+
+
+def replay_replicate(
+    plan: Plan, cell: int, replicate: int, method: str | None, on_error: Callable[[BaseException], None]
+) -> dict[str, Columns]:
+    """Each method's rows, or those of the one named."""
+    study = plan.study
+    if method is not None and method not in study.methods:
+        raise InputError(f"There is no method {method!r}. {suggestion(method, study.methods)}")
+    if replicate < 0 or (study.sequential and replicate >= study.replications.floor):
+        raise InputError(
+            f"Replicates are numbered from 0 to {study.replications.cap - 1}, so there is no {replicate}."
+        )
+    ids = {unit_id for label, unit_id in plan.unit_ids[cell].items() if method in (None, label)}
+    position = next(i for i, (_, units) in enumerate(plan.draws) if any(unit.id in ids for unit in units))
+    draw, units = plan.draws[position]
+    with calling(local_program(plan)) as caller:
+        shared = None
+        if study.sequential:
+            shared = np.random.Generator(np.random.PCG64(study.seed))
+            earlier = [Span(before, 0, study.replications.floor, ()) for before, _ in plan.draws[:position]]
+            drawer = Drawer([*earlier, Span(draw, 0, replicate, ())] if replicate else earlier, shared)
+            while drawer.draw(caller):
+                pass
+        caller = replace(caller, on_error=on_error)
+        block = caller.draw(draw, replicate, replicate + 1, shared)
+        return {unit.method: caller.analyse(unit, block, last=False) for unit in units if unit.id in ids}

@@ -1,0 +1,33 @@
+"""The errors that reach users as one message, without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A config, file or option is wrong. The message names the place and the cause."""
+
+    exit_status = 2
+
+
+class RunError(RuntimeError):
+    """A valid run could not finish. What it had stored is kept."""
+
+    exit_status = 2
+
+
+def suggestion(word: object, known: Iterable[object]) -> str:
+    """The sentence that follows "unknown name": the nearest known name, or else the choices."""
+    names = {str(name).lower(): str(name) for name in known}
+    if close := get_close_matches(str(word).lower(), names, n=1):
+        return f"Did you mean {names[close[0]]!r}?"
+    return f"Choose from: {listing(names.values(), most=24)}." if names else "There are none."
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    words = [str(item) for item in items]
+    return ", ".join(words[:most]) + (f" and {len(words) - most:,} more" if len(words) > most else "")
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__

@@ -1,0 +1,1 @@
+"""numba arithmetic on arrays. Callers validate; kernels know nothing of names or files."""

@@ -1,0 +1,89 @@
+"""Compile kernels, and cache the machine code where it cannot go stale."""
+
+import hashlib
+import logging
+import os
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import event
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_HERE = Path(__file__).parent
+
+
+@cache
+def _cache_folder() -> str | None:
+    """A writable folder named after all the kernels' source: numba alone misses an edit to a callee."""
+    source = b"".join(path.read_bytes() for path in sorted(_HERE.glob("*.*")))
+    name = f"simstudy-{hashlib.sha256(source).hexdigest()[:16]}"
+    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    for parent in filter(None, (os.environ.get("NUMBA_CACHE_DIR"), str(_HERE / "__pycache__"), user_cache)):
+        folder = os.path.join(parent, name)
+        try:
+            os.makedirs(folder, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+        except OSError:
+            continue
+        return folder
+    return None
+
+
+def _compiled(function: Function, **options: Any) -> Function:
+    config: Any = numba.config
+    users_folder, config.CACHE_DIR = config.CACHE_DIR, _cache_folder() or ""
+    try:
+        options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+        return cast(Function, numba.njit(cache=bool(_cache_folder()), **options)(function))
+    finally:
+        config.CACHE_DIR = users_folder
+
+
+# Sums may be reordered and fused, which vectorises them. NaN and infinity keep their meaning.
+_VECTORISED = {"reassoc", "contract", "nsz"}
+
+
+def kernel(function: Function) -> Function:
+    """A kernel that Python calls."""
+    return _compiled(function, fastmath=_VECTORISED)
+
+
+def strict_kernel(function: Function) -> Function:
+    """A kernel whose every operation rounds as written."""
+    return _compiled(function, fastmath=False)
+
+
+def step(function: Function) -> Function:
+    """A part of other kernels. Python cannot call it, which saves compiling a wrapper."""
+    return _compiled(function, fastmath=_VECTORISED, no_cpython_wrapper=True)
+
+
+def inner_loop(function: Function) -> Function:
+    """A small step that allocates nothing, so that it needs no reference counts and can be inlined."""
+    return _compiled(function, fastmath=_VECTORISED, no_cpython_wrapper=True, forceinline=True, _nrt=False)
+
+
+class _CompilingNotice(event.Listener):
+    given = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.given and started.data["dispatcher"].py_func.__module__.startswith(__package__):
+            self.given = True
+            later = "later runs reuse them" if _cache_folder() else "set NUMBA_CACHE_DIR to keep them"
+            logging.getLogger("simstudy").info(f"Compiling numba kernels; {later}.")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompilingNotice())

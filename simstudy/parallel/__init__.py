@@ -1,0 +1,1 @@
+"""Keyed random streams, and the one place that calls joblib."""

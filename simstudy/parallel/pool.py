@@ -1,0 +1,134 @@
+"""Run tasks on threads, processes or a Dask cluster. Parallelism lives here and nowhere else."""
+
+import logging
+import os
+import signal
+import threading
+import time
+import warnings
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any, Literal, TypeVar
+
+from simstudy.errors import InputError, describe
+from simstudy.parallel.shared_context import SharedContext
+from simstudy.settings import Setting
+
+Result = TypeVar("Result")
+MOST_JOBS = 1024
+
+
+def _limit_blas() -> Any:
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(limits=1)
+
+
+# BLAS threads would oversubscribe the workers, and their number changes the last digits.
+one_blas_thread = SharedContext(_limit_blas)
+
+
+class WorkerLost(Exception):
+    """A worker process died. The tasks that had not reported can be run again."""
+
+
+def job_count(jobs: int | None) -> int:
+    """`jobs`, or else the cores that this process may use."""
+    import joblib
+
+    if jobs is None or jobs == -1:
+        return int(joblib.cpu_count())
+    return Setting(jobs, "option", path=("jobs",)).whole(1, MOST_JOBS)
+
+
+class Pool:
+    def __init__(self, jobs: int, backend: Literal["threading", "loky", "dask"] = "threading") -> None:
+        self._jobs, self.backend = jobs, backend
+
+    @property
+    def jobs(self) -> int:
+        return self._jobs
+
+    @property
+    def in_process(self) -> bool:
+        return self.backend == "threading"
+
+    def results(
+        self, tasks: Iterable[Callable[[], Result]], ordered: bool = False
+    ) -> Generator[Result, None, None]:
+        """Results as they come. `tasks` is read lazily, a little ahead of the workers."""
+        if self.in_process and self.jobs == 1:
+            yield from (task() for task in tasks)
+            return
+        import joblib
+
+        options: dict[str, Any] = {"backend": self.backend}
+        if self.backend == "loky":
+            options |= {"initializer": _follow_parent, "initargs": (os.getpid(),), "max_nbytes": "8M"}
+        results = joblib.Parallel(
+            self.jobs,
+            return_as="generator" if ordered else "generator_unordered",
+            batch_size=1,
+            **options,
+        )((task, (), {}) for task in tasks)
+        try:
+            for result in results:  # noqa: UP028 - `yield from` would close it before the filter is set
+                yield result
+        except Exception as error:
+            if type(error).__name__ in ("TerminatedWorkerError", "KilledWorker"):
+                raise WorkerLost from error
+            raise
+        finally:
+            with warnings.catch_warnings(action="ignore"):  # joblib remarks on abandoned tasks
+                results.close()
+
+    def map(self, function: Callable[[Any], Result], items: Iterable[Any]) -> list[Result]:
+        return list(self.results((partial(function, item) for item in items), ordered=True))
+
+
+def _follow_parent(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and exit when it is gone."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.25)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def cluster(address: str) -> Iterator[Pool]:
+    """The workers of a running dask.distributed scheduler, given its address or its scheduler file."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("A scheduler needs the dask extra: pip install '.[dask]' in the checkout.") from None
+    import joblib
+
+    with ExitStack() as stack:
+        try:
+            place = {"scheduler_file" if os.path.isfile(address) else "address": address}
+            client = stack.enter_context(Client(**place, timeout=10))
+        except (OSError, ValueError) as error:
+            raise InputError(f"No Dask scheduler answers at {address} ({describe(error)}).") from None
+        if not client.nthreads():
+            logging.getLogger("simstudy").warning(f"Waiting for a worker to join {address}.")
+            client.wait_for_workers(1)
+        stack.enter_context(joblib.parallel_config(backend="dask"))
+        yield _Cluster(client)
+
+
+class _Cluster(Pool):
+    """Counts its workers anew for each batch of tasks, since a queue such as Slurm adds them over time."""
+
+    def __init__(self, client: Any) -> None:
+        super().__init__(0, "dask")
+        self._client = client
+
+    @property
+    def jobs(self) -> int:
+        return max(2, sum(self._client.nthreads().values()))  # joblib runs one job in this process

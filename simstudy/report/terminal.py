@@ -1,0 +1,72 @@
+"""What the commands print about a run."""
+
+import shutil
+import sys
+from collections.abc import Iterator
+
+from simstudy.engine.parameters import describe_cell
+from simstudy.engine.replay import replay_command
+from simstudy.engine.results import Run
+from simstudy.report.tables import comparison_table, in_panels, results_table
+from simstudy.report.text import parameter_text, printable, text_table
+
+_MOST_LINES = 400
+_MOST_INCIDENTS = 6
+
+
+def settings_line(run: Run) -> str:
+    counts = sorted({cell["replications"] for cell in run.record["cells"]})
+    replications = f"{counts[0]:,}" if len(counts) == 1 else f"{counts[0]:,} to {counts[-1]:,}"
+    keys = run.layout.keys(run.cells)
+    held = [f"{name}={parameter_text(value)}" for name, value in run.cells[0].items() if name not in keys]
+    return ", ".join([*held, f"{replications} replications", f"seed {run.record['config']['seed']}"])
+
+
+def _heading(run: Run) -> str:
+    description = str(run.record["config"].get("description") or "").strip()
+    return (
+        printable(f"{run.name}: {description}" if description else run.name)
+        + "\n"
+        + printable(settings_line(run))
+    )
+
+
+def results_text(run: Run) -> str:
+    table = results_table(run)
+    hidden = len(table.rows) - _MOST_LINES
+    table = table._replace(rows=table.rows[:_MOST_LINES])
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 120
+    pieces = [_heading(run), *(text_table(*panel) for panel in in_panels(table, width))]
+    if any(column.digits is None for column in run.layout.columns) or not run.layout.columns:
+        pieces.append("Monte Carlo standard errors are in brackets.")
+    if hidden > 0:
+        pieces.append(f"{hidden:,} more rows are in table.parquet.")
+    return "\n\n".join(pieces)
+
+
+def comparison_text(run: Run, comparisons: int | None = None) -> str:
+    legend = "; published figures in [ ]" if run.figures else ""
+    return f"{_heading(run)}{legend}\n\n{text_table(*comparison_table(run, comparisons))}"
+
+
+def incident_notes(run: Run) -> Iterator[str]:
+    """One note for each method and kind of incident, with an example to replay."""
+    grouped: dict[tuple[str, str], list[dict]] = {}
+    for incident in run.record["incidents"]:
+        grouped.setdefault((incident["kind"], incident["method"]), []).append(incident)
+    total = sum(cell["replications"] for cell in run.record["cells"])
+    for (kind, method), incidents in sorted(grouped.items())[:_MOST_INCIDENTS]:
+        worst = max(incidents, key=lambda incident: incident["count"])
+        count, verb = (
+            sum(incident["count"] for incident in incidents),
+            "failed" if kind == "failure" else "warned",
+        )
+        place = f", most often at {describe_cell(run.cells[worst['cell']])}" if len(run.cells) > 1 else ""
+        lines = (
+            f"{method} {verb} in {count:,} of {total:,} replicates{place}:",
+            f"  {worst['message'].strip().partition(chr(10))[0]:.300}",
+            f"  {replay_command(run.record, run.folder, worst['cell'], method, worst['replicate'])}",
+        )
+        yield "\n".join(map(printable, lines))
+    if len(grouped) > _MOST_INCIDENTS:
+        yield "Other methods failed or warned too. simstudy.load(folder).failures lists everything."

@@ -1,0 +1,57 @@
+"""Plain tables for a terminal."""
+
+import math
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+
+def printable(text: object, keep: str = "") -> str:
+    """Control characters are spelled out, so that no one's text can drive the terminal."""
+    return "".join(
+        c if c.isprintable() or c in keep else c.encode("unicode_escape").decode() for c in str(text)
+    )
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+
+
+def text_table(header: Sequence[str], rows: Sequence[Sequence[str]], left: Sequence[str] = ()) -> str:
+    """Columns named in `left` are aligned left, and the others right. Nothing is ever cut short."""
+    lines = [[printable(entry) for entry in line] for line in (header, *rows)]
+    widths = [max(map(_width, column)) for column in zip(*lines)]
+    lines.insert(1, ["-" * width for width in widths])
+
+    def padded(entry: str, name: str, width: int) -> str:
+        space = " " * (width - _width(entry))
+        return entry + space if name in left else space + entry
+
+    return "\n".join("  ".join(map(padded, line, header, widths)).rstrip() for line in lines)
+
+
+def parameter_text(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def number_text(value: float, digits: int | None = None) -> str:
+    if math.isnan(value):
+        return "-"
+    return f"{value:z.6g}" if digits is None else f"{value:z.{digits}f}"
+
+
+def with_error(value: float, mcse: float) -> str:
+    """Rounded to the second digit of its Monte Carlo error, which follows in brackets."""
+    if not math.isfinite(value) or not math.isfinite(mcse):
+        return number_text(value)
+    if mcse <= 1e-13 * abs(value):
+        return f"{number_text(value)} (0)"
+    place = math.floor(math.log10(float(f"{mcse:.1e}"))) - 1
+    if place < -8 or place > 5:
+        significant = max(0, math.floor(math.log10(abs(value))) - place) if value else 0
+        return f"{value:z.{significant}e} ({mcse:.1e})"
+    return f"{round(value, -place):z.{max(0, -place)}f} ({round(mcse, -place):.{max(0, -place)}f})"

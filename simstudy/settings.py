@@ -1,0 +1,109 @@
+"""A value from a config that knows where it was written, so that each refusal can point there."""
+
+import math
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any, NoReturn
+
+from simstudy.errors import InputError, suggestion
+
+KeyPath = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Setting:
+    value: Any
+    origin: str
+    places: Mapping[KeyPath, str] = field(default_factory=dict)  # such as "line 4"
+    path: KeyPath = ()
+
+    @property
+    def name(self) -> str:
+        return ".".join(key for key in self.path if isinstance(key, str)) or "the config"
+
+    @property
+    def where(self) -> str:
+        for depth in range(len(self.path), 0, -1):
+            if place := self.places.get(self.path[:depth]):
+                return f"{self.origin}, {place}"
+        return self.origin
+
+    def refuse(self, cause: str) -> NoReturn:
+        raise InputError(f"{self.where}: {cause}")
+
+    def expected(self, kind: str) -> NoReturn:
+        found = "empty" if self.value is None else f"{self.value!r:.60}"
+        self.refuse(f"{self.name} must be {kind}, not {found}.")
+
+    def child(self, key: str | int, value: Any) -> "Setting":
+        return Setting(value, self.origin, self.places, (*self.path, key))
+
+    def get(self, key: str, default: Any = None) -> "Setting":
+        return self.child(key, self.mapping().get(key, default))
+
+    def __getitem__(self, key: str) -> "Setting":
+        if key not in self.mapping():
+            self.refuse(f"{self.name} needs the key {key!r}.")
+        return self.get(key)
+
+    def __bool__(self) -> bool:
+        return self.value is not None
+
+    def mapping(self) -> Mapping[str, Any]:
+        if self.value is None:
+            return {}
+        if not isinstance(self.value, Mapping):
+            self.expected("a mapping (name: value)")
+        return self.value
+
+    def items(self) -> Iterator[tuple[str, "Setting"]]:
+        for key, value in self.mapping().items():
+            yield str(key), self.child(str(key), value)
+
+    def only(self, known: Collection[str]) -> "Setting":
+        for key, entry in self.items():
+            if key not in known:
+                inside = f" in {self.name}" if self.path else ""
+                entry.refuse(f"unknown key {key!r}{inside}. {suggestion(key, known)}")
+        return self
+
+    def is_list(self) -> bool:
+        return isinstance(self.value, list | tuple | range) or getattr(self.value, "ndim", 0) > 0
+
+    def each(self) -> list["Setting"]:
+        """The entries of a list; a single value is a list of one."""
+        if self.is_list():
+            return [self.child(index, value) for index, value in enumerate(self.value)]
+        return [self] if self else []
+
+    def number(self, low: float = -math.inf, high: float = math.inf) -> float:
+        """A number strictly between the bounds."""
+        if not is_number(self.value) or not low < self.value < high:
+            bounds = [f" {word} {b:g}" for word, b in (("above", low), ("below", high)) if math.isfinite(b)]
+            self.expected("a number" + " and".join(bounds))
+        return float(self.value)
+
+    def whole(self, low: int = 0, high: float = math.inf) -> int:
+        if not is_whole(self.value) or not low <= self.value <= high:
+            span = f"from {low:,} to {high:,}" if math.isfinite(high) else f"of at least {low:,}"
+            self.expected(f"a whole number {span}")
+        return int(self.value)
+
+    def text(self) -> str:
+        if not isinstance(self.value, str) or not self.value:
+            self.expected("text")
+        return self.value
+
+    def choice(self, known: Collection[str]) -> str:
+        if not isinstance(self.value, str) or self.value not in known:
+            self.refuse(f"{self.name} cannot be {self.value!r}. {suggestion(self.value, known)}")
+        return self.value
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def is_whole(value: Any) -> bool:
+    return is_number(value) and value % 1 == 0

@@ -1,0 +1,1 @@
+"""The generators and methods that a YAML names. They take the same route as a user's."""
