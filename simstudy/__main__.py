@@ -1,3 +1,3 @@
-from simstudy.cli.main import main
+from simstudy.cli.main import command
 
-raise SystemExit(main())
+command()

@@ -30,7 +30,7 @@ class Setting:
         return self.origin
 
     def refuse(self, cause: str) -> NoReturn:
-        raise InputError(f"{self.where}: {cause}")
+        raise InputError(f"{self.where}: {cause}" if self.where else cause)
 
     def expected(self, kind: str) -> NoReturn:
         found = "empty" if self.value is None else f"{self.value!r:.60}"
@@ -90,6 +90,9 @@ class Setting:
             self.expected(f"a whole number {span}")
         return int(self.value)
 
+    def flag(self) -> bool:
+        return bool(self.value) if self.value in (True, False) else self.expected("true or false")
+
     def text(self) -> str:
         if not isinstance(self.value, str) or not self.value:
             self.expected("text")
@@ -99,6 +102,11 @@ class Setting:
         if not isinstance(self.value, str) or self.value not in known:
             self.refuse(f"{self.name} cannot be {self.value!r}. {suggestion(self.value, known)}")
         return self.value
+
+
+def option(name: str, value: Any) -> Setting:
+    """An argument of a function or command, which has no place in a file."""
+    return Setting(value, "", path=(name,))
 
 
 def is_number(value: Any) -> bool:

@@ -1,20 +1,32 @@
 """The entry point. A command's module is imported only when it runs, so `--help` is instant."""
 
+import gc
 import logging
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import NoReturn
 
 from simstudy.cli.arguments import build_parser
 from simstudy.errors import InputError, RunError
-from simstudy.report.text import printable
+from simstudy.text import printable
 
 
 class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         clear_progress_bar = "\r\033[K" if sys.stderr.isatty() else ""
         print(clear_progress_bar + printable(record.getMessage(), keep="\n"), file=sys.stderr, flush=True)
+
+
+def command() -> NoReturn:
+    """The `simstudy` program."""
+    # Libraries make a million lasting objects as they load. Tracing them, then and at exit, is wasted time.
+    if "run" not in sys.argv[1:2]:  # a user's own code may leave large cycles behind
+        gc.set_threshold(2_000_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

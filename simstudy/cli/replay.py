@@ -17,7 +17,7 @@ from simstudy.engine.parts import Parts
 from simstudy.engine.replay import find_cell, replay_replicate
 from simstudy.engine.work import ERROR, TEXT, Columns
 from simstudy.errors import InputError
-from simstudy.report.text import printable, text_table
+from simstudy.text import printable, text_table
 from simstudy.settings import Setting
 
 notes = logging.getLogger("simstudy")

@@ -12,7 +12,7 @@ from simstudy.cli.assignments import parse_assignments
 from simstudy.engine.folder import RECORD, UNFINISHED, refuse_foreign
 from simstudy.engine.overrides import settable
 from simstudy.engine.results import Run
-from simstudy.engine.runner import run_plan
+from simstudy.engine.runner import run_plan, run_together
 from simstudy.errors import InputError, suggestion
 from simstudy.report.tables import comparison_conclusion
 from simstudy.report.terminal import comparison_text, incident_notes, results_text
@@ -39,9 +39,7 @@ def reproduce(arguments: Namespace) -> int:
         ]
         for name in EXHIBITS:
             refuse_foreign(out / name)
-        runs = [
-            run_plan(plan, out / name, arguments.jobs, recompute=True) for plan, name in zip(plans, EXHIBITS)
-        ]
+        runs = run_together({out / name: plan for name, plan in zip(EXHIBITS, plans)}, arguments.jobs)
     status = _print_comparisons(runs)
     return max(status, *(_finish(run) for run in runs))
 

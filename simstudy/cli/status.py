@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from simstudy.engine.folder import is_running, latest_record, stored_parts
 from simstudy.engine.work import ERROR, WARNING
-from simstudy.report.text import printable, text_table
+from simstudy.text import printable, text_table
 
 
 def status(arguments: Namespace) -> int:

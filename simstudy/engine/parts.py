@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from simstudy.analysis.sample import Array, Sample
+from simstudy.engine.arrow import to_arrow, to_numpy
 from simstudy.engine.files import parquet_bytes, write_whole
 from simstudy.engine.outputs import blank_column, concatenated, is_text
 from simstudy.engine.work import BOOKKEEPING, ERROR, NO_ROWS, TEXT, Segment
@@ -94,12 +95,11 @@ class Parts:
             ],
         }
         columns = concatenated(segment.columns for segment in segments)
-        owners = np.repeat(np.arange(len(segments)), lengths)
         table = pa.table(
             {
-                "unit_id": pa.array([self.stored_id(segment.unit_id) for segment in segments]).take(owners),
-                "method": pa.repeat(method, len(owners)),
-                **{name: pa.array(column, _arrow_type(name)) for name, column in columns.items()},
+                "unit_id": to_arrow([self.stored_id(s.unit_id) for s in segments], pa.string(), lengths),
+                "method": to_arrow([method], pa.string(), sum(lengths)),
+                **{name: to_arrow(column, _arrow_type(name)) for name, column in columns.items()},
             },
             metadata={"simstudy": json.dumps(listing)},
         )
@@ -127,9 +127,8 @@ class Parts:
         except (OSError, ValueError):
             known = pa.schema([])
         if not set(schema.names) <= set(known.names):
-            write_whole(
-                path, parquet_bytes(pa.unify_schemas([known, schema]).remove_metadata().empty_table())
-            )
+            widened = pa.unify_schemas([known, schema]).remove_metadata()
+            write_whole(path, parquet_bytes(pa.Table.from_batches([], widened)))
 
     def missing(self, unit_id: str, count: int) -> list[tuple[int, int]]:
         gaps, reached = [], 0
@@ -161,7 +160,7 @@ class Parts:
                 self.folder / stored.part if self.folder else pa.BufferReader(self._in_memory[stored.part])
             )
             with closing(pq.ParquetFile(source)) as file:
-                self._cache[key] = file.read([name], use_threads=False)[name].to_numpy()
+                self._cache[key] = to_numpy(file.read([name], use_threads=False)[name])
             self._cached_bytes += self._cache[key].nbytes
             while self._cached_bytes > _CACHE_BYTES and len(self._cache) > 1:
                 self._cached_bytes -= self._cache.popitem(last=False)[1].nbytes

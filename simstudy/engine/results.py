@@ -17,7 +17,7 @@ from simstudy.analysis.summary import Row
 from simstudy.engine.folder import RECORD, SUMMARY, TABLE, Record, latest_record, read_record, stored_parts
 from simstudy.engine.outputs import concatenated
 from simstudy.engine.parts import Parts, UnitRows
-from simstudy.engine.tables import grid_columns, summary_rows
+from simstudy.engine.tables import grid_columns, summary_rows, typed_column
 from simstudy.engine.work import ERROR, NO_ROWS, TEXT, WARNING
 from simstudy.errors import InputError
 from simstudy.settings import Setting
@@ -66,14 +66,8 @@ class Run:
         units = [self.stored_rows(cell, method) for cell in range(len(self.cells)) for method in methods]
         lengths = np.array([unit.length for unit in units]).reshape(len(self.cells), len(methods))
         columns = concatenated({name: unit[name] for name in ("replicate", *unit.names)} for unit in units)
-        frame = pa.table(
-            grid_columns(self.cells, lengths.sum(axis=1))
-            | {
-                "method": pa.array(methods * len(self.cells)).take(
-                    np.repeat(np.arange(lengths.size), lengths.flat)
-                )
-            }
-        ).to_pandas()
+        labels = typed_column(methods * len(self.cells), lengths.ravel())
+        frame = pa.table(grid_columns(self.cells, lengths.sum(axis=1)) | {"method": labels}).to_pandas()
         outputs = {}
         for name in sorted(
             columns, key=lambda name: (name != "replicate", name != "term", name in (ERROR, WARNING))
@@ -174,7 +168,8 @@ def load_run(folder: Path) -> Run:
         latest_record(folder)
         raise InputError(f"The run in {folder} has not finished. Run it again to resume.")
     try:
-        return Run(record, pq.read_table(folder / SUMMARY), pq.read_table(folder / TABLE), folder)
+        summary, table = (pq.ParquetFile(pa.BufferReader((folder / n).read_bytes())).read() for n in (SUMMARY, TABLE))
+        return Run(record, summary, table, folder)
     except (OSError, ValueError):
         raise InputError(
             f"{folder}: a table is missing or damaged. Run the study again to rebuild it."

@@ -1,7 +1,8 @@
 """Run a planned study from start to stored tables."""
 
 import logging
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from simstudy.engine.results import Run
 from simstudy.engine.tables import arrow_table, summary_table, units_table
 from simstudy.engine.work import ERROR, WARNING
 from simstudy.errors import RunError
-from simstudy.parallel.pool import cluster, job_count
+from simstudy.parallel.pool import Pool, cluster, job_count
 from simstudy.parallel.progress import progress_bar
 
 
@@ -72,6 +73,13 @@ def run_plan(
         if folder:
             folder.commit(record, {name: parquet_bytes(table) for name, table in tables.items()})
         return Run(record, tables[SUMMARY], tables[TABLE], out, parts)
+
+
+def run_together(plans: Mapping[Path, Plan], jobs: int | None) -> list[Run]:
+    """Recompute several studies side by side, which keeps cores busy while a sequential stream is drawn."""
+    workers = job_count(jobs)
+    share = math.ceil(workers / len(plans))
+    return Pool(min(workers, len(plans))).map(lambda out: run_plan(plans[out], out, share, recompute=True), plans)
 
 
 def _wanted(plan: Plan, counts: Sequence[int]) -> dict[str, int]:

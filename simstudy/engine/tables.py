@@ -4,10 +4,10 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from simstudy.analysis.summary import Row
+from simstudy.engine.arrow import to_arrow
 from simstudy.engine.design import Cell
 from simstudy.engine.folder import Record
 from simstudy.engine.parts import Parts
@@ -16,20 +16,20 @@ from simstudy.engine.record import json_form
 _ROW_TYPES = [pa.string()] * 4 + [pa.float64()] * 4 + [pa.int64()] * 2
 
 
-def typed_column(values: Sequence[Any]) -> pa.Array:
+def typed_column(values: Sequence[Any], repeats: Any = None) -> pa.Array:
     """Booleans, whole numbers or numbers if all are; otherwise text."""
     present = [value for value in values if value is not None]
     kinds = {float if issubclass(kind, float) else kind for kind in set(map(type, present))}
     if kinds == {bool}:
-        return pa.array(values, pa.bool_())
+        return to_arrow(values, pa.bool_(), repeats)
     if kinds == {int} and max(map(abs, present)) < 2**63:
-        return pa.array(values, pa.int64())
+        return to_arrow(values, pa.int64(), repeats)
     if kinds and kinds <= {int, float}:
-        return pa.array([value if value is None else float(value) for value in values], pa.float64())
+        return to_arrow(values, pa.float64(), repeats)
     text = [
         v if v is None or isinstance(v, str) else json.dumps(json_form(v), ensure_ascii=False) for v in values
     ]
-    return pa.array(text, pa.string())
+    return to_arrow(text, pa.string(), repeats)
 
 
 def arrow_table(columns: Mapping[str, Sequence[Any]]) -> pa.Table:
@@ -37,14 +37,13 @@ def arrow_table(columns: Mapping[str, Sequence[Any]]) -> pa.Table:
 
 
 def grid_columns(cells: Sequence[Cell], repeats: Any) -> dict[str, pa.Array]:
-    owners = np.repeat(np.arange(len(cells)), repeats)
-    return {name: typed_column([cell[name] for cell in cells]).take(owners) for name in cells[0]}
+    return {name: typed_column([cell[name] for cell in cells], repeats) for name in cells[0]}
 
 
 def summary_table(cells: Sequence[Cell], summary: Sequence[Sequence[Row]]) -> pa.Table:
     counts, rows = [len(rows) for rows in summary], [row for rows in summary for row in rows]
     own = {
-        name: pa.array([row[i] for row in rows], kind)
+        name: to_arrow([row[i] for row in rows], kind)
         for i, (name, kind) in enumerate(zip(Row._fields, _ROW_TYPES))
     }
     return pa.table(grid_columns(cells, counts) | own, metadata={"rows_per_cell": json.dumps(counts)})

@@ -15,7 +15,7 @@ from simstudy.parallel.pool import one_blas_thread
 
 LARGEST_BATCH = 128
 _LARGEST_LOOP = 1024
-_BLOCK_BYTES = 2**20  # stays in the processor's cache between drawing and analysis
+_BLOCK_BYTES = 2**22  # stays in the processor's cache between drawing and analysis
 _BLOCK_SECONDS = 0.05
 
 

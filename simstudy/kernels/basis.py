@@ -5,12 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simstudy.kernels.compiler import Floats, Integers, inner_loop, step
-from simstudy.kernels.tolerances import ALIASED
-from simstudy.kernels.vectors import add_multiple, dot, rescale, set_multiple
-
-# A downdated norm has lost six digits once it falls this far, and is then computed afresh.
-REFRESH = 1e-6
+from simstudy.kernels.compiler import Floats, Integers, inner_loop, routine, step
+from simstudy.kernels.tolerances import ALIASED, REFRESH
+from simstudy.kernels.vectors import add_multiple, dot, fill, rescale, set_multiple
 
 
 class Basis(NamedTuple):
@@ -42,7 +39,7 @@ def new_basis(p: int, m: int, capacity: int) -> Basis:
     )
 
 
-@inner_loop
+@routine
 def start(basis: Basis, columns: Floats, y: Floats) -> None:
     """Empty the basis. columns: (p, m)."""
     set_multiple(basis.residual, 1.0, y)
@@ -52,7 +49,7 @@ def start(basis: Basis, columns: Floats, y: Floats) -> None:
         basis.cross[j] = dot(columns[j], y)
 
 
-@inner_loop
+@routine
 def _remainder(basis: Basis, columns: Floats, k: int, j: int) -> float:
     """Put the part of column j outside the first k directions in row k, and return its squared length."""
     remainder = basis.directions[k]
@@ -67,7 +64,7 @@ def _remainder(basis: Basis, columns: Floats, k: int, j: int) -> float:
     return dot(remainder, remainder)
 
 
-@inner_loop
+@routine
 def enter(basis: Basis, columns: Floats, k: int, j: int) -> None:
     """Make column j the basis's direction k."""
     length = math.sqrt(_remainder(basis, columns, k, j))
@@ -75,6 +72,7 @@ def enter(basis: Basis, columns: Floats, k: int, j: int) -> None:
     rescale(direction, 1 / length)
     effect = dot(direction, basis.residual)
     add_multiple(basis.residual, -effect, direction)
+    fill(basis.loadings[k], 0.0)
     basis.pivots[k], basis.effects[k], basis.loadings[k, j], basis.norms[j] = j, effect, length, 0.0
     for other in range(len(columns)):
         if basis.norms[other] > 0:
@@ -88,26 +86,24 @@ def enter(basis: Basis, columns: Floats, k: int, j: int) -> None:
                 basis.cross[other] = dot(basis.directions[k + 1], basis.residual)
 
 
-@inner_loop
-def solve(basis: Basis, k: int, coefficients: Floats) -> None:
-    """The coefficients (p,) of the fit on the first k pivots; 0 for every other column."""
-    for j in range(len(coefficients)):
-        coefficients[j] = 0.0
+@routine
+def solve(basis: Basis, k: int, values: Floats) -> None:
+    """Turn coordinates in the first k directions into coefficients of the first k pivots, in place."""
     for i in range(k - 1, -1, -1):
-        effect = basis.effects[i]
+        loadings, value = basis.loadings[i], values[i]
         for later in range(i + 1, k):
-            effect -= basis.loadings[i, basis.pivots[later]] * coefficients[basis.pivots[later]]
-        coefficients[basis.pivots[i]] = effect / basis.loadings[i, basis.pivots[i]]
+            value -= loadings[basis.pivots[later]] * values[later]
+        values[i] = value / loadings[basis.pivots[i]]
 
 
-@step
-def least_squares(basis: Basis, columns: Floats, y: Floats, coefficients: Floats) -> int:
-    """Fit y on all columns, leaving out those that earlier ones alias. Returns the rank."""
+@routine
+def least_squares(basis: Basis, columns: Floats, y: Floats) -> int:
+    """Fit y on the columns that earlier ones do not alias. Returns the rank; `effects` become coefficients."""
     start(basis, columns, y)
     rank = 0
     for j in range(len(columns)):
         if basis.norms[j] > 0 and rank < len(basis.pivots):
             enter(basis, columns, rank, j)
             rank += 1
-    solve(basis, rank, coefficients)
+    solve(basis, rank, basis.effects)
     return rank

@@ -12,6 +12,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
+from numba.extending import overload
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -68,9 +69,27 @@ def step(function: Function) -> Function:
     return _compiled(function, fastmath=_VECTORISED, no_cpython_wrapper=True)
 
 
+def routine(function: Function) -> Function:
+    """A step that allocates nothing, so that it needs no reference counts."""
+    return _compiled(function, fastmath=_VECTORISED, no_cpython_wrapper=True, _nrt=False)
+
+
 def inner_loop(function: Function) -> Function:
-    """A small step that allocates nothing, so that it needs no reference counts and can be inlined."""
+    """A routine that is small enough to inline."""
     return _compiled(function, fastmath=_VECTORISED, no_cpython_wrapper=True, forceinline=True, _nrt=False)
+
+
+def by_type(implementations: dict[type, Any], allocates: bool = False) -> Any:
+    """A step that is chosen, when its caller compiles, by the named tuple that is its first argument."""
+
+    def operation(*arguments: Any) -> Any:
+        raise TypeError("Only kernels can call this.")
+
+    options = {"fastmath": _VECTORISED, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": allocates}
+    overload(operation, jit_options=options, strict=False)(
+        lambda *arguments: implementations[arguments[0].instance_class].py_func
+    )
+    return operation
 
 
 class _CompilingNotice(event.Listener):

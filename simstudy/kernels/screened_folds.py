@@ -32,10 +32,8 @@ def _held_out_error(basis: Basis, variables: Floats, first: int, last: int, cent
             centre = mean(training[k])
             shift(training[k], -centre)
             shift(testing[k], -centre)
-    coefficients = np.empty(q)
-    least_squares(basis, training[:q], training[q], coefficients)
-    for k in range(q):
-        add_multiple(testing[q], -coefficients[k], testing[k])
+    for k in range(least_squares(basis, training[:q], training[q])):
+        add_multiple(testing[q], -basis.effects[k], testing[basis.pivots[k]])
     return dot(testing[q], testing[q])
 
 

@@ -5,3 +5,9 @@ ALIASED = 1e-14
 
 # A candidate displaces an earlier one only when it is better by this relative margin.
 TIE = 1e-10
+
+# A downdated sum of squares has lost six digits once it falls this far, and is then computed afresh.
+REFRESH = 1e-6
+
+# Deviances below these are rounding noise, and count as equal. The linear one is a share of the total.
+PERFECT_LINEAR, PERFECT_LOGISTIC = 1e-22, 1e-6

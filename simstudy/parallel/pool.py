@@ -3,26 +3,33 @@
 import logging
 import os
 import signal
+import sys
 import threading
 import time
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Literal, TypeVar
 
 from simstudy.errors import InputError, describe
 from simstudy.parallel.shared_context import SharedContext
-from simstudy.settings import Setting
+from simstudy.settings import option
 
 Result = TypeVar("Result")
 MOST_JOBS = 1024
 
 
-def _limit_blas() -> Any:
-    from threadpoolctl import threadpool_limits
+@lru_cache(1)
+def _thread_pools(modules_loaded: int) -> Any:
+    """Finding them takes a millisecond, and only an import can bring a new one."""
+    from threadpoolctl import ThreadpoolController
 
-    return threadpool_limits(limits=1)
+    return ThreadpoolController()
+
+
+def _limit_blas() -> Any:
+    return _thread_pools(len(sys.modules)).limit(limits=1)
 
 
 # BLAS threads would oversubscribe the workers, and their number changes the last digits.
@@ -35,11 +42,11 @@ class WorkerLost(Exception):
 
 def job_count(jobs: int | None) -> int:
     """`jobs`, or else the cores that this process may use."""
-    import joblib
-
     if jobs is None or jobs == -1:
+        import joblib
+
         return int(joblib.cpu_count())
-    return Setting(jobs, "option", path=("jobs",)).whole(1, MOST_JOBS)
+    return option("jobs", jobs).whole(1, MOST_JOBS)
 
 
 class Pool:

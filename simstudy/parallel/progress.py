@@ -5,7 +5,7 @@ import threading
 from typing import Any
 
 
-def progress_bar(label: str, total: float, unit: str = "") -> Any:
+def progress_bar(label: str, total: float, unit: str = "", shown: bool = True) -> Any:
     """Appears once the work has taken a moment. A log file gets an update every few seconds only."""
     from tqdm import tqdm
 
@@ -15,6 +15,7 @@ def progress_bar(label: str, total: float, unit: str = "") -> Any:
     return tqdm(
         desc="".join(filter(str.isprintable, label)),
         total=total,
+        disable=not shown,
         unit=unit,
         delay=0.3 if live else 3,
         mininterval=0.1 if live else 5,

@@ -7,7 +7,7 @@ from simstudy.analysis.comparison import Figure, comparisons_in
 from simstudy.analysis.layout import Column
 from simstudy.analysis.summary import Row
 from simstudy.engine.results import Run
-from simstudy.report.text import number_text, parameter_text, with_error
+from simstudy.text import number_text, parameter_text, with_error
 
 _TEXT_COLUMNS = ("method", "term", "measure", "verdict")
 _SEVERITY = ("exact", "within error", "too few replicates", "mismatch")

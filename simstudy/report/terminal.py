@@ -8,7 +8,7 @@ from simstudy.engine.parameters import describe_cell
 from simstudy.engine.replay import replay_command
 from simstudy.engine.results import Run
 from simstudy.report.tables import comparison_table, in_panels, results_table
-from simstudy.report.text import parameter_text, printable, text_table
+from simstudy.text import parameter_text, printable, text_table
 
 _MOST_LINES = 400
 _MOST_INCIDENTS = 6

@@ -1,6 +1,8 @@
-"""Plain tables for a terminal."""
+"""Plain text and tables, for a terminal or a notebook."""
 
+import html
 import math
+import textwrap
 import unicodedata
 from collections.abc import Sequence
 from typing import Any
@@ -11,6 +13,17 @@ def printable(text: object, keep: str = "") -> str:
     return "".join(
         c if c.isprintable() or c in keep else c.encode("unicode_escape").decode() for c in str(text)
     )
+
+
+def paragraph(text: str, bullet: str = "") -> str:
+    return textwrap.fill(
+        printable(text), 100, initial_indent=bullet, subsequent_indent=" " * len(bullet), break_on_hyphens=False, break_long_words=False
+    )
+
+
+def preformatted(text: str) -> str:
+    """For a notebook, which would otherwise typeset whatever lies between dollar signs."""
+    return f'<pre class="tex2jax_ignore mathjax_ignore">{html.escape(text)}</pre>'
 
 
 def _width(text: str) -> int:

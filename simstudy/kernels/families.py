@@ -1,0 +1,19 @@
+"""What a search may do with a model, whichever its family. Each search is compiled once for each."""
+
+from simstudy.kernels import linear, linear_removal, logistic, move_bounds
+from simstudy.kernels.compiler import by_type
+from simstudy.kernels.linear import Continuous, Linear
+from simstudy.kernels.logistic import Binary, Logistic
+
+Outcome = Continuous | Binary
+Model = Linear | Logistic
+
+open_model = by_type({Continuous: linear.open_linear, Binary: logistic.open_logistic}, allocates=True)
+add = by_type({Linear: linear.add, Logistic: logistic.add})
+remove = by_type({Linear: linear_removal.remove, Logistic: logistic.remove})
+refit = by_type({Linear: linear.refit, Logistic: logistic.refit})
+coefficients = by_type({Linear: linear.coefficients, Logistic: logistic.coefficients})
+addition = by_type({Linear: linear.addition, Logistic: logistic.move})
+removal = by_type({Linear: linear_removal.removal, Logistic: logistic.move})
+addition_bounds = by_type({Linear: move_bounds.linear_addition_bounds, Logistic: move_bounds.logistic_addition_bounds})
+removal_bounds = by_type({Linear: move_bounds.linear_removal_bounds, Logistic: move_bounds.logistic_removal_bounds})

@@ -1,0 +1,157 @@
+"""A logistic model on one split of the rows, whose terms are added and dropped."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from simstudy.kernels.compiler import Flags, Floats, Integers, routine, step
+from simstudy.kernels.folds import Folds, training_column
+from simstudy.kernels.logistic_fit import Fit, maximise, new_fit
+from simstudy.kernels.scores import DEVIANCE, FLOOR, RANK
+from simstudy.kernels.tolerances import ALIASED, PERFECT_LOGISTIC
+from simstudy.kernels.vectors import dot, fill, orthonormalise, set_multiple
+
+TRIED, TRIED_DEVIANCE, TRIED_RANK, FULL_RANK, FACTORED, _STATES = 4, 5, 6, 7, 8, 9
+
+
+class Binary(NamedTuple):
+    y: Floats  # 0 or 1
+    ridge: Floats  # (c + 1,) the weight of each squared coefficient in the deviance; the intercept's is last
+    tolerance: float  # of the deviance, relative
+
+
+class Logistic(NamedTuple):
+    """For T terms in c columns, m training rows and t test rows."""
+
+    state: Floats
+    included: Flags  # (T,)
+    predictions: Floats  # (t,)
+    fit: Fit  # the intercept comes first
+    trial: Fit  # of the move that was last TRIED
+    beta: Floats  # (c + 1,) by column
+    directions: Floats  # (capacity, m) to find aliased columns
+    starts: Integers
+    source: Floats  # (c, n) all rows
+    columns: Floats  # (c + 1, m) centred on the training rows, and a row of ones
+    centres: Floats
+    test_rows: Integers
+    y: Floats  # (m,)
+    ridge: Floats
+    tolerance: float
+    intercepts: int
+
+
+@step
+def open_logistic(outcome: Binary, folds: Folds, f: int, capacity: int) -> Logistic:
+    """The model of no terms on split f."""
+    source, training, starts = folds.columns[f % len(folds.columns)], folds.training[f], folds.starts
+    (c, n), m = source.shape, int(dot(training, training))
+    test_rows = folds.test_rows[folds.test_starts[f] : folds.test_starts[f + 1]]
+    columns, y, centred = np.empty((c + 1, m)), np.empty(m), np.empty(n)
+    for j in range(c + 1):
+        if j < c:
+            training_column(source[j], training, folds.centres[f, j], centred)
+        values, gathered, row = centred if j < c else outcome.y, columns[j] if j < c else y, 0
+        for i in range(n):
+            if training[i]:
+                gathered[row], row = values[i], row + 1
+    fill(columns[c], 1.0)
+    model = Logistic(
+        np.empty(_STATES),
+        np.empty(len(starts) - 1, np.bool_),
+        np.empty(len(test_rows)),
+        new_fit(capacity + 2, m),
+        new_fit(capacity + 2, m),
+        np.empty(c + 1),
+        np.empty((capacity + 1, m)),
+        starts,
+        source,
+        columns,
+        folds.centres[f],
+        test_rows,
+        y,
+        outcome.ridge,
+        outcome.tolerance,
+        int(folds.intercept),
+    )
+    fill(model.state, 0.0)
+    fill(model.beta, 0.0)
+    full_rank = c <= capacity
+    for j in range(c if full_rank and not outcome.ridge[0] else 0):
+        full_rank = full_rank and _is_independent(model, j, j)
+    model.state[FULL_RANK], model.state[FLOOR] = full_rank, PERFECT_LOGISTIC
+    refit(model, starts[:0])
+    return model
+
+
+@routine
+def _is_independent(model: Logistic, rank: int, j: int) -> bool:
+    set_multiple(model.directions[rank], 1.0, model.columns[j])
+    return orthonormalise(model.directions, np.int64(0), rank, ALIASED * dot(model.columns[j], model.columns[j]))
+
+
+@routine
+def move(model: Logistic, moved: int) -> tuple[float, int]:
+    """The deviance and rank if a term were added or dropped; with -1, if none were."""
+    state, trial, k = model.state, model.trial, model.intercepts
+    if moved < 0 or state[TRIED] != moved:
+        trial.active[0], trial.beta[0] = len(model.centres), model.beta[-1]
+        for term in range(len(model.included)):
+            for j in range(model.starts[term], model.starts[term + 1] if model.included[term] != (term == moved) else 0):
+                rank = k - model.intercepts
+                if rank < len(model.directions) and (state[FULL_RANK] or model.ridge[j] or _is_independent(model, rank, j)):
+                    trial.active[k], trial.beta[k], k = j, model.beta[j], k + 1
+        deviance = maximise(trial, k, model.columns, model.y, model.ridge, model.tolerance)
+        state[TRIED], state[TRIED_RANK] = moved, k - model.intercepts
+        state[TRIED_DEVIANCE] = max(deviance, state[FLOOR])
+    return state[TRIED_DEVIANCE], int(state[TRIED_RANK])
+
+
+@routine
+def predict(model: Logistic, fit: Fit, rank: int, out: Floats) -> None:
+    fill(out, fit.beta[0] if model.intercepts else 0.0)
+    for a in range(model.intercepts, model.intercepts + rank):
+        column, centre, beta = model.source[fit.active[a]], model.centres[fit.active[a]], fit.beta[a]
+        for i in range(len(out)):
+            out[i] += beta * (column[np.uint64(model.test_rows[i])] - centre)
+
+
+@routine
+def add(model: Logistic, term: int) -> None:
+    """Add the term, or drop it if it is in."""
+    state, fit, trial = model.state, model.fit, model.trial
+    state[DEVIANCE], state[RANK] = move(model, term)
+    if term >= 0:
+        model.included[term] = not model.included[term]
+        fill(model.beta, 0.0)
+    state[TRIED], state[FACTORED] = -1, False
+    for a in range(model.intercepts + int(state[RANK])):
+        fit.active[a], fit.beta[a], model.beta[trial.active[a]] = trial.active[a], trial.beta[a], trial.beta[a]
+    for row in range(3):
+        set_multiple(fit.by_row[row], 1.0, trial.by_row[row])
+    predict(model, fit, int(state[RANK]), model.predictions)
+
+
+@routine
+def remove(model: Logistic, term: int, then_add: bool) -> None:
+    add(model, term)
+
+
+@routine
+def refit(model: Logistic, terms: Integers) -> None:
+    for term in range(len(model.included)):
+        model.included[term] = False
+    for term in terms:
+        model.included[term] = True
+    add(model, np.int64(-1))
+
+
+@routine
+def coefficients(model: Logistic, out: Floats) -> None:
+    """Of each column (NaN if it is not in the fit), and then the intercept."""
+    fit = model.fit
+    fill(out, np.nan)
+    out[-1] = fit.beta[0] if model.intercepts else 0.0
+    for a in range(model.intercepts, model.intercepts + int(model.state[RANK])):
+        out[fit.active[a]] = fit.beta[a]
+        out[-1] -= fit.beta[a] * model.centres[fit.active[a]]

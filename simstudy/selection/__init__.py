@@ -1,0 +1,1 @@
+"""A validated problem in, a selection out. `select` is the entry; `tuning` is what resampling repeats."""

@@ -1,0 +1,106 @@
+"""One search of one response, and what it gives back."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from simstudy.kernels import given_sets
+from simstudy.kernels.compiler import Floats, Integers
+from simstudy.kernels.families import Outcome
+from simstudy.kernels.folds import Folds
+from simstudy.kernels.linear import Continuous
+from simstudy.kernels.logistic import Binary
+from simstudy.kernels.scores import LOG_LOSS, MISCLASSIFICATION, SQUARED_ERROR, UNSURE
+from simstudy.selection.batches import one_split
+from simstudy.selection.criteria import Scale, charges
+from simstudy.selection.options import Options
+
+
+@dataclass
+class Job:
+    y: Floats
+    options: Options
+    scale: Scale
+    forced: Integers
+    largest_size: int
+    jobs: int | None = 1
+    show_progress: bool = False
+    splits_left: int = 1
+    deadline: float = math.inf
+    penalties: Floats | None = None  # the lasso's, which the final fit sets for the resamples
+
+    @property
+    def loss(self) -> int:
+        if self.options.loss == "misclassification":
+            return MISCLASSIFICATION
+        return LOG_LOSS if self.scale.binomial else SQUARED_ERROR
+
+    def outcome(self, folds: Folds) -> Outcome:
+        return outcome_of(self.y, self.scale.binomial, folds)
+
+    def capacity(self, folds: Folds, rows: int, size: int) -> int:
+        """The largest rank of so many terms that leaves a residual degree of freedom."""
+        c = folds.columns.shape[1]
+        widest = 1 if c == len(folds.starts) - 1 else int(np.diff(folds.starts).max())
+        return max(1, min(c, rows - 1 - folds.intercept, size * widest))
+
+    def charges(self, name: str | None, rows: int, capacity: int, sizes: tuple[int, int]) -> Floats:
+        scale = self.scale if rows == self.scale.n else self.scale._replace(n=rows)
+        return charges(name, scale, max(0, min(capacity, rows - 1 - scale.intercept)), sizes)
+
+
+def outcome_of(y: Floats, binomial: bool, folds: Folds) -> Outcome:
+    return Binary(y, np.zeros(folds.columns.shape[1] + 1), 1e-12) if binomial else Continuous(y)
+
+
+class Path(NamedTuple):
+    """The models of the first split. Entry i has size i, except on a lasso path; one not met has infinite deviance."""
+
+    deviance: Floats
+    rank: Floats
+    size: Integers
+    terms: Callable[[int], Integers]
+    examined: int
+    proven: bool = False
+    shrunk: "Shrunk | None" = None
+
+
+class Shrunk(NamedTuple):
+    penalties: Floats
+    columns: Integers  # those that are ever active
+    betas: Floats  # (entries, len(columns) + 1) on the standardised columns, with the intercept last
+
+
+class Found(NamedTuple):
+    path: Path
+    losses: Floats  # (F, entries) summed over each split's test rows; infinite where it met no model
+
+
+def joined(found: list[Found]) -> Found:
+    """The first one's path, with the losses of all."""
+    if len(found) == 1:
+        return found[0]
+    length = max(each.losses.shape[1] for each in found)
+
+    def padded(losses: Floats) -> Floats:
+        return np.hstack([losses, np.full((len(losses), length - losses.shape[1]), np.inf)])
+
+    path = found[0].path._replace(proven=all(each.path.proven for each in found))
+    return Found(path, np.vstack([padded(each.losses) for each in found]))
+
+
+def fit_sets(
+    outcome: Outcome, folds: Folds, f: int, sets: Sequence[Integers], loss: int = SQUARED_ERROR, betas: Floats | None = None
+) -> Floats:
+    """Each set's deviance, rank and test loss, as rows. `betas` (sets, c + 1) receives the coefficients."""
+    terms, edges = np.concatenate(sets), np.cumsum([0, *map(len, sets)])
+    c, n = folds.columns.shape[1:]
+    capacity = max(1, min(c, n, max(int((folds.starts[s + 1] - folds.starts[s]).sum()) for s in sets) if c >= len(folds.starts) else max(map(len, sets))))
+    arguments = (capacity, loss, terms, edges, np.empty((0, 0)) if betas is None else betas)
+    fits = given_sets.fit_sets(outcome, folds, f, *arguments)
+    if fits[UNSURE].any():
+        fits = given_sets.fit_sets(outcome, one_split(folds, f, gram=False), 0, *arguments)
+    return fits[:UNSURE]

@@ -1,0 +1,90 @@
+"""The validated choices that make up a search."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from simstudy.errors import InputError
+from simstudy.settings import option
+
+SEARCHES = ("best_subset", "forward", "backward", "hybrid", "screening", "lasso")
+RESAMPLED = ("cv", "loocv", "validation")
+INFORMATION = ("aic", "bic", "ebic", "cp", "adjusted_r2")
+CHOICES = {
+    "search": SEARCHES,
+    "criterion": RESAMPLED + INFORMATION,
+    "family": ("auto", "gaussian", "binomial"),
+    "missing": ("auto", "drop", "impute"),
+    "rows": ("auto", "independent", "serial"),
+    "loss": ("deviance", "misclassification"),
+}
+_LEAST = {"size": 0, "max_size": 0, "screen": 1, "folds": 2, "gap": 0, "seed": 0}
+
+
+@dataclass(frozen=True)
+class Options:
+    search: str = "forward"
+    criterion: str = "cv"
+    size: int | None = None
+    max_size: int | None = None
+    screen: int | None = None
+    family: str = "auto"
+    penalty: float | None = None
+    intercept: bool = True
+    missing: str = "auto"
+    folds: int = 10
+    rows: str = "auto"
+    gap: int | None = None
+    time_limit: float | None = None
+    seed: int = 0
+    refit: bool = False
+    one_se: bool = False
+    loss: str = "deviance"
+    validation: float = 0.25
+
+    @property
+    def tuned_by(self) -> str | None:
+        """The criterion, unless a size or penalty fixes the choice."""
+        return self.criterion if self.size is None and self.penalty is None else None
+
+    @property
+    def resampled(self) -> bool:
+        return self.tuned_by in RESAMPLED
+
+    @property
+    def ranked_by(self) -> str:
+        return self.criterion if self.tuned_by in INFORMATION else "aic"
+
+
+_DEFAULTS = vars(Options())
+
+
+def parse_options(given: dict[str, Any]) -> Options:
+    options = Options(**{name: _checked(name, value) for name, value in given.items() if value is not _DEFAULTS[name]})
+    lasso = options.search == "lasso"
+    for wrong, cause in (
+        (options.size is not None and options.penalty is not None, "Give size or penalty, not both."),
+        (options.penalty is not None and not lasso, "penalty belongs to search='lasso'."),
+        (options.refit and not lasso, "refit belongs to search='lasso'; the other searches always refit."),
+        (options.time_limit and options.search != "best_subset", "time_limit belongs to search='best_subset'."),
+        (options.one_se and options.tuned_by not in ("cv", "loocv"), "one_se needs a size chosen by cv or loocv."),
+        (options.loss != "deviance" and not options.resampled, "loss needs a size chosen by cv, loocv or validation."),
+        (options.validation != 0.25 and options.tuned_by != "validation", "validation needs criterion='validation'."),
+        (options.max_size is not None and (options.size or 0) > options.max_size, "size is larger than max_size."),
+        (options.gap and options.rows == "independent", "gap belongs to serial rows."),
+    ):
+        if wrong:
+            raise InputError(cause)
+    return options
+
+
+def _checked(name: str, value: Any) -> Any:
+    setting = option(name, value)
+    if name in CHOICES:
+        return setting.choice(CHOICES[name])
+    if name in _LEAST:
+        return setting.whole(_LEAST[name])
+    if name in ("intercept", "refit", "one_se"):
+        return setting.flag()
+    if name == "validation":
+        return setting.number(0, 1)
+    return 0.0 if name == "penalty" and value == 0 else setting.number(0)

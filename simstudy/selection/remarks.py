@@ -1,0 +1,77 @@
+"""What a user should know about a selection, besides the terms."""
+
+from collections.abc import Hashable, Iterator
+
+import numpy as np
+
+from simstudy.errors import listing
+from simstudy.selection.batches import MISSING, SCALE, one_split, training_rows
+from simstudy.selection.fitted import Fitted
+from simstudy.selection.job import fit_sets, outcome_of
+from simstudy.selection.problem import Problem
+from simstudy.selection.tuning import Tuned
+
+_WIDEST_CHECKED = 2000
+
+
+def _owners(problem: Problem, columns: np.ndarray) -> np.ndarray:
+    return np.searchsorted(problem.design.starts, columns, "right") - 1
+
+
+def aliased_terms(problem: Problem, tuned: Tuned) -> list[Hashable]:
+    """Those that are constant or, with more rows than columns, that earlier terms reproduce."""
+    idle, terms = np.isinf(tuned.final.moments[SCALE]), len(problem.design.terms)
+    if len(idle) < min(problem.n - 1, _WIDEST_CHECKED):
+        folds, betas = one_split(tuned.final.folds, 0), np.empty((1, len(idle) + 1))
+        order = np.concatenate([problem.forced, np.delete(np.arange(terms), problem.forced)])
+        fit_sets(outcome_of(np.zeros(len(problem.y)), False, folds), folds, 0, [order], betas=betas)
+        idle = np.isnan(betas[0, :-1])
+    wholly = np.logical_and.reduceat(idle, problem.design.starts[:-1])
+    return [problem.design.terms[term] for term in np.flatnonzero(wholly)]
+
+
+def separating_terms(problem: Problem, tuned: Tuned, fitted: Fitted) -> list[Hashable]:
+    """The terms of a logistic fit whose coefficients grow without limit.
+
+    They are those that the rows which are not fitted perfectly leave undetermined.
+    """
+    if not problem.binomial or not len(fitted.terms) or (tuned.path.shrunk and not problem.options.refit):
+        return []
+    folds = one_split(tuned.final.folds, 0, fitted.terms)
+    columns, rows = training_rows(folds)
+    eta = np.nan_to_num(fitted.slopes * tuned.final.moments[SCALE, fitted.columns]) @ folds.columns[0][:, rows] + fitted.level
+    margin = eta * (2 * tuned.job.y[rows] - 1)
+    if margin.max() < 14:
+        return []
+    overlapping = np.vstack([columns, np.full(len(rows), folds.intercept / len(rows) ** 0.5)])[:, margin < 14]
+    varying = np.append(~np.isnan(fitted.slopes), folds.intercept)
+    values, vectors = np.linalg.eigh((overlapping @ overlapping.T)[np.ix_(varying, varying)])
+    unbounded = np.zeros(len(varying), bool)
+    unbounded[varying] = (vectors[:, values < 1e-13] ** 2).sum(axis=1) > 1e-6
+    return [problem.design.terms[term] for term in np.unique(_owners(problem, fitted.columns[unbounded[:-1]]))]
+
+
+def remarks(problem: Problem, tuned: Tuned, aliased: list[Hashable], separating: list[Hashable]) -> Iterator[str]:
+    options, design, size = problem.options, problem.design, len(tuned.terms)
+    yield from problem.notes
+    if (missing := tuned.final.moments[MISSING]).any():
+        names = [design.terms[term] for term in _owners(problem, np.flatnonzero(missing))]
+        yield f"{missing.sum():,.0f} missing values are filled with training means, inside every resample: {listing(names)}."
+    if aliased:
+        yield f"Constant, or a combination of earlier terms: {listing(aliased)}."
+    if separating:
+        yield separation_warning(separating)
+    reached = int(tuned.path.size[tuned.path.deviance < np.inf].max())
+    if options.size is not None and size < options.size:
+        yield f"The search found only {size} of the {options.size} terms asked for: the others add nothing to these."
+    elif options.tuned_by and size == reached == problem.largest_size < len(design.terms):
+        cap = "max_size" if size == options.max_size else "screen" if size - len(problem.forced) == options.screen else "the cap for so many columns (raise it with max_size)"
+        yield f"The winner has the largest size allowed, {size}, by {cap}. A larger model may be better."
+    elif options.penalty is not None and tuned.path.shrunk and tuned.path.shrunk.penalties[tuned.entry] > options.penalty:
+        yield f"The path ends at the penalty {tuned.path.shrunk.penalties[tuned.entry]:.4g}, at max_size or a perfect fit."
+    if options.search == "best_subset" and not tuned.path.proven:
+        yield "The time limit came first: this is the best found, and is not proven optimal."
+
+
+def separation_warning(terms: list[Hashable]) -> str:
+    return f"The classes are separated by {listing(terms)}, whose coefficients are therefore unbounded."

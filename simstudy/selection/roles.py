@@ -1,0 +1,90 @@
+"""Which columns of a table are predictors, and which are identifiers, dates or free text."""
+
+import re
+from collections.abc import Collection, Hashable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from simstudy.errors import InputError, listing, suggestion
+from simstudy.tables.columns import refuse_stray_words, typed
+
+MOST_LEVELS = 60  # of text that counts as categorical by itself
+MOST_DECLARED_LEVELS = 1000
+_FEW_LEVELS = 12
+_SHORTEST_COUNTER = 30
+
+_ID_NAME = re.compile(
+    r"(?i:|index|row ?(names?|num(ber)?)|unnamed.*|[pu]?id|uuid|.*[ _.-](id|no|nr|key)\.?|id[ _.-].*)|.*[a-z](Id|ID)"
+)
+_COUNTING_QUANTITY = re.compile(r"(?i)[tx]\d*|.*(time|trend|year|age|day|week|month|period|rank|dose).*")
+
+
+class Roles(NamedTuple):
+    predictors: pd.DataFrame  # numbers and pandas categoricals
+    dates: dict[Hashable, pd.Series]
+    notes: list[str]
+
+
+def require_columns(frame: pd.DataFrame, purpose: str, names: Collection[Hashable]) -> None:
+    for name in names:
+        if name not in frame.columns:
+            raise InputError(f"{purpose}: there is no column {name!r}. {suggestion(name, frame.columns)}")
+
+
+def assign_roles(frame: pd.DataFrame, categorical: Collection[Hashable], keep: Collection[Hashable]) -> Roles:
+    """Columns in `categorical` or `keep` are predictors whatever they look like."""
+    changed, left_out, dates = {}, {}, {}
+    for name, kind in frame.dtypes.items():
+        if kind.kind in "fb" and name not in categorical and not _ID_NAME.fullmatch(str(name)):
+            continue
+        column, wanted = frame[name], name in keep or name in categorical
+        if name not in categorical and kind != "category" and kind.kind == "O":
+            column = changed[name] = _read_text(column)
+        if name in categorical or (column.dtype.kind == "O" and not isinstance(column.dtype, pd.PeriodDtype)):
+            count, limit = column.nunique(), MOST_DECLARED_LEVELS if wanted or kind == "category" else MOST_LEVELS
+            if count > limit and wanted:
+                raise InputError(f"The column {name!r} has {count:,} levels, and the limit is {limit:,}.")
+            if not wanted and (count > limit or count > max(_FEW_LEVELS, column.count() / 2) or count == len(column) > 4):
+                left_out[name] = f"text with {count:,} different values"
+            changed[name] = column.astype("category")
+        elif column.dtype.kind in "MO":
+            column = column.dt.to_timestamp() if column.dtype.kind == "O" else column
+            changed[name] = (column - pd.Timestamp(0, tz=column.dt.tz)).dt.total_seconds() / 86400
+            if not wanted:
+                dates[name] = changed[name]
+        elif column.dtype.kind == "m":
+            changed[name] = column.dt.total_seconds()
+        elif column.dtype.kind == "c":
+            raise InputError(f"The column {name!r} holds complex numbers.")
+        elif not wanted and _is_identifier(str(name), column):
+            left_out[name] = "an identifier"
+    predictors = frame.copy(deep=False)
+    for name, column in changed.items():
+        predictors[name] = column
+    described = listing((f"{name!r} ({reason})" for name, reason in left_out.items()), 12)
+    notes = [f"Left out: {described}. Name a column under keep to use it."] if left_out else []
+    return Roles(predictors.drop(columns=[*left_out, *dates]) if left_out or dates else predictors, dates, notes)
+
+
+def _read_text(column: pd.Series) -> pd.Series:
+    """Numbers or dates if that is what the text holds. A few distinct numerals are taken as labels."""
+    column = column.infer_objects()
+    if column.dtype.kind != "O" or isinstance(column.dtype, pd.PeriodDtype):
+        return column
+    read = typed(column.astype("str"))
+    if read.dtype.kind == "O":
+        refuse_stray_words(read)
+    labels = read.dtype.kind in "if" and isinstance(column.dtype, pd.StringDtype) and 0 < read.nunique() <= _FEW_LEVELS
+    return read if read.dtype.kind != "O" and not labels else column
+
+
+def _is_identifier(name: str, column: pd.Series) -> bool:
+    values = column.dropna().to_numpy(float)
+    if len(values) < 5 or (values % 1).any():
+        return False
+    if _ID_NAME.fullmatch(name):
+        return len(np.unique(values)) > 2
+    consecutive = np.ptp(values) == len(values) - 1 and len(np.unique(values)) == len(values)
+    return bool(consecutive and len(values) >= _SHORTEST_COUNTER and not _COUNTING_QUANTITY.fullmatch(name))

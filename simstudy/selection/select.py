@@ -1,0 +1,74 @@
+"""`simstudy.select`."""
+
+import warnings
+from contextlib import nullcontext
+from typing import Any
+
+from simstudy.parallel.pool import job_count, one_blas_thread
+from simstudy.selection.options import parse_options
+from simstudy.selection.problem import Problem, make_problem
+from simstudy.selection.remarks import separation_warning
+from simstudy.selection.result import Selection
+from simstudy.selection.tuning import tune
+
+_DATA_ARGUMENTS = ("force", "time", "groups", "categorical", "keep")
+
+
+def select(
+    X: Any,
+    y: Any,
+    *,
+    search: str = "forward",
+    criterion: str = "cv",
+    size: int | None = None,
+    max_size: int | None = None,
+    screen: int | None = None,
+    force: Any = (),
+    family: str = "auto",
+    penalty: float | None = None,
+    intercept: bool = True,
+    missing: str = "auto",
+    folds: int = 10,
+    rows: str = "auto",
+    time: Any = None,
+    groups: Any = None,
+    gap: int | None = None,
+    time_limit: float | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    refit: bool = False,
+    one_se: bool = False,
+    loss: str = "deviance",
+    validation: Any = None,
+    categorical: Any = (),
+    keep: Any = (),
+) -> Selection:
+    """Choose terms of X for a linear or logistic regression of y.
+
+    search: best_subset, forward, backward, hybrid, screening or lasso.
+    criterion: cv, loocv, validation, aic, bic, ebic, cp or adjusted_r2. `size` or `penalty` fixes the choice instead.
+    screen: keep this many of the best marginal terms first. force: terms that are always in, and count in a size.
+    rows, time, groups, gap: how rows depend on each other, which decides how they are folded.
+    validation: the share of rows to hold out (0.25), or a pair (X, y).
+    categorical, keep: columns to treat as categories, or to use although they look like identifiers or dates.
+    """
+    arguments = dict(locals())
+    del arguments["X"], arguments["y"], arguments["jobs"]
+    if jobs is not None:
+        job_count(jobs)
+    problem = problem_from(X, y, arguments)
+    # Limiting BLAS would take longer than a small search, which is too small for BLAS to use threads.
+    with one_blas_thread if problem.design.matrix.size > 5000 else nullcontext():
+        selection = Selection(problem, tune(problem, jobs=jobs, show_progress=True))
+    if problem.binomial and selection.separated:
+        warnings.warn(separation_warning(selection.separated), stacklevel=2)
+    return selection
+
+
+def problem_from(X: Any, y: Any, arguments: dict[str, Any]) -> Problem:
+    """From any of `select`'s keyword arguments but `jobs`."""
+    data = {name: arguments.pop(name) for name in _DATA_ARGUMENTS if name in arguments}
+    validation = arguments.pop("validation", None)
+    if isinstance(validation, tuple | list):
+        data["validation"], validation = validation, 0.5
+    return make_problem(X, y, parse_options(arguments if validation is None else arguments | {"validation": validation}), **data)

@@ -1,0 +1,134 @@
+"""A whole search, size and all. This is what every resample repeats."""
+
+import math
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from simstudy.errors import InputError
+from simstudy.kernels.compiler import Floats, Integers
+from simstudy.kernels.scores import RANK_FACTOR, RANK_OFFSET, SIZE_FACTOR, SIZE_OFFSET
+from simstudy.kernels.tolerances import TIE
+from simstudy.parallel.pool import Pool, job_count
+from simstudy.parallel.progress import progress_bar
+from simstudy.selection.batches import Batch, batches, one_split
+from simstudy.selection.criteria import Scale
+from simstudy.selection.job import Found, Job, Path, fit_sets, joined, outcome_of
+from simstudy.selection.problem import Problem
+from simstudy.selection.searches import search
+
+_WORTH_THREADS = 1e9  # operations
+
+
+class Tuned(NamedTuple):
+    job: Job
+    final: Batch  # whose first split is the final fit
+    path: Path
+    entry: int
+    error: Floats | None = None  # mean held-out loss of each entry
+    by_split: Floats | None = None  # (splits, entries)
+
+    @property
+    def terms(self) -> Integers:
+        return np.sort(self.path.terms(self.entry))
+
+    @property
+    def error_se(self) -> Floats:
+        assert self.by_split is not None
+        count = len(self.by_split)
+        with np.errstate(invalid="ignore"):
+            return self.by_split.std(axis=0, ddof=1) / math.sqrt(count) if count > 1 else self.by_split[0] * np.nan
+
+
+def tune(
+    problem: Problem, y: Floats | None = None, prepared: Iterable[Batch] | None = None, jobs: int | None = 1, show_progress: bool = False
+) -> Tuned:
+    """Search the problem's own response, or `y`. `prepared` are the problem's batches, if already made."""
+    options, forced = problem.options, problem.forced
+    splits = problem.splits() if prepared is None else None
+    count = len(splits.bounds) if splits else 1
+    large = count > 1 and _operations(problem) * count > _WORTH_THREADS and (show_progress or jobs != 1)
+    stream = iter(prepared or batches(problem, splits, math.ceil(count / 64) if large else count))
+    final = next(stream)
+    scale = Scale(problem.n, options.intercept, problem.binomial, len(problem.design.terms) - len(forced), len(forced))
+    job = Job(problem.y if y is None else y, options, scale, forced, problem.largest_size, jobs, show_progress, count)
+    if options.tuned_by == "cp":
+        job.scale = scale._replace(variance=full_variance(job.y, final))
+        if math.isnan(job.scale.variance):
+            raise InputError("Cp takes its variance from the model of all columns, which needs more rows than columns. Use ebic or cv.")
+    if options.time_limit:
+        job.deadline = time.monotonic() + options.time_limit
+    if not options.resampled:
+        path = search(job, final.folds).path
+        return Tuned(job, final, path, _fixed_entry(path, job) if options.tuned_by is None else _best_entry(path, job))
+    done = [_searched(job, final), *(_in_parallel(job, stream, count - len(final.folds.training)) if large else map(partial(_searched, job), stream))]
+    path, losses = joined([found for found, _ in done])
+    tested = np.concatenate([sizes for _, sizes in done])[1:]
+    losses = _carried_forward(losses[1:])[:, : len(path.size)]
+    error = np.where(path.deviance < np.inf, losses.sum(axis=0) / tested.sum(), np.inf)
+    tuned = Tuned(job, final, path, _first_least(error, path.size), error, losses / tested[:, None])
+    if options.one_se:
+        within = error <= error[tuned.entry] + tuned.error_se[tuned.entry]
+        return tuned._replace(entry=int(within.argmax()) if within.any() else tuned.entry)
+    return tuned
+
+
+def _operations(problem: Problem) -> float:
+    """Of one search, roughly."""
+    size, c = problem.largest_size, problem.design.matrix.shape[1]
+    return problem.n * c * (size * (20 + size) if problem.binomial else size if c > problem.n else 10 + c / 20)
+
+
+def _searched(job: Job, batch: Batch) -> tuple[Found, Integers]:
+    return search(job, batch.folds), batch.folds.test_starts[1:] - batch.folds.test_starts[:-1]
+
+
+def _in_parallel(job: Job, stream: Iterator[Batch], count: int) -> Iterator[tuple[Found, Integers]]:
+    inner_threads = job.options.search == "best_subset"
+    each = job if inner_threads else replace(job, show_progress=False)
+    pool = Pool(1 if inner_threads else job_count(job.jobs))
+    with progress_bar("folds", count, shown=job.show_progress and not inner_threads) as progress:
+        for found, tested in pool.results((partial(_searched, each, batch) for batch in stream), ordered=True):
+            progress.update(len(tested))
+            yield found, tested
+
+
+def _carried_forward(losses: Floats) -> Floats:
+    """A resample whose path is shorter is judged by its last model."""
+    met = losses < np.inf
+    if met.all():
+        return losses
+    return np.take_along_axis(losses, np.maximum.accumulate(met * np.arange(met.shape[1]), axis=1), axis=1)
+
+
+def _first_least(values: Floats, sizes: Integers) -> int:
+    """Ties go to the smaller model."""
+    tied = (values <= values.min() * (1 + TIE)).nonzero()[0]
+    return int(tied[0] if len(tied) == 1 else tied[sizes[tied].argmin()])
+
+
+def _best_entry(path: Path, job: Job) -> int:
+    rank = np.minimum(path.rank, job.scale.n).astype(np.int64)
+    table = job.charges(job.options.criterion, job.scale.n, job.scale.n if path.shrunk else int(rank[path.rank < np.inf].max()), (0, job.largest_size))
+    by_rank, by_size = table.take(rank, axis=1, mode="clip"), table.take(path.size, axis=1, mode="clip")
+    scores = path.deviance * by_rank[RANK_FACTOR] * by_size[SIZE_FACTOR] + by_rank[RANK_OFFSET] + by_size[SIZE_OFFSET]
+    return _first_least(scores, path.size)
+
+
+def _fixed_entry(path: Path, job: Job) -> int:
+    """The last one, if the rank runs out before the size asked for."""
+    return int(((path.deviance < np.inf) & (path.size <= (math.inf if job.options.size is None else job.options.size))).nonzero()[0][-1])
+
+
+def full_variance(y: Floats, final: Batch) -> float:
+    """The residual variance of the linear model of all columns; NaN if that leaves no degrees of freedom."""
+    folds = one_split(final.folds, 0)
+    rows = folds.training.sum() - folds.intercept
+    if folds.columns.shape[1] > 2 * rows:
+        return math.nan
+    deviance, rank, _ = fit_sets(outcome_of(y, False, folds), folds, 0, [np.arange(len(folds.starts) - 1)])[:, 0]
+    return float(deviance / (rows - rank)) if rows > rank else math.nan

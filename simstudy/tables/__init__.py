@@ -1,0 +1,1 @@
+"""A user's file in, a typed DataFrame out."""
