@@ -17,8 +17,8 @@ from simstudy.engine.parts import Parts
 from simstudy.engine.replay import find_cell, replay_replicate
 from simstudy.engine.work import ERROR, TEXT, Columns
 from simstudy.errors import InputError
-from simstudy.text import printable, text_table
 from simstudy.settings import Setting
+from simstudy.text import printable, text_table
 
 notes = logging.getLogger("simstudy")
 

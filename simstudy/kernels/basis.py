@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simstudy.kernels.compiler import Floats, Integers, inner_loop, routine, step
+from simstudy.kernels.compiler import Floats, Integers, routine, step
 from simstudy.kernels.tolerances import ALIASED, REFRESH
 from simstudy.kernels.vectors import add_multiple, dot, fill, rescale, set_multiple
 

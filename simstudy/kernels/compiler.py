@@ -12,7 +12,9 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
-from numba.extending import overload
+from numba.core.types import Any as AnyType
+from numba.core.types import Dispatcher, VarArg, unliteral
+from numba.extending import lower_builtin, type_callable
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -79,16 +81,30 @@ def inner_loop(function: Function) -> Function:
     return _compiled(function, fastmath=_VECTORISED, no_cpython_wrapper=True, forceinline=True, _nrt=False)
 
 
-def by_type(implementations: dict[type, Any], allocates: bool = False) -> Any:
+def glue(function: Function) -> Function:
+    """A few lines around large routines, pasted into callers: each level of calls optimises its callees anew."""
+    return _compiled(function, fastmath=_VECTORISED, no_cpython_wrapper=True, inline="always", _nrt=False)
+
+
+def by_type(implementations: dict[type, Any]) -> Any:
     """A step that is chosen, when its caller compiles, by the named tuple that is its first argument."""
 
     def operation(*arguments: Any) -> Any:
         raise TypeError("Only kernels can call this.")
 
-    options = {"fastmath": _VECTORISED, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": allocates}
-    overload(operation, jit_options=options, strict=False)(
-        lambda *arguments: implementations[arguments[0].instance_class].py_func
-    )
+    @type_callable(operation)
+    def _(context: Any) -> Any:
+        def signature(a: Any, b: Any, c: Any = None, d: Any = None, e: Any = None) -> Any:
+            arguments = tuple(unliteral(kind) for kind in (a, b, c, d, e) if kind is not None)
+            return context.resolve_function_type(Dispatcher(implementations[a.instance_class]), arguments, {})
+
+        return signature
+
+    @lower_builtin(operation, VarArg(AnyType))
+    def _(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        chosen = Dispatcher(implementations[signature.args[0].instance_class])
+        return context.get_function(chosen, signature)(builder, arguments)
+
     return operation
 
 

@@ -8,10 +8,10 @@ from simstudy.kernels.logistic import Binary, Logistic
 Outcome = Continuous | Binary
 Model = Linear | Logistic
 
-open_model = by_type({Continuous: linear.open_linear, Binary: logistic.open_logistic}, allocates=True)
+open_model = by_type({Continuous: linear.open_linear, Binary: logistic.open_logistic})
 add = by_type({Linear: linear.add, Logistic: logistic.add})
-remove = by_type({Linear: linear_removal.remove, Logistic: logistic.remove})
 refit = by_type({Linear: linear.refit, Logistic: logistic.refit})
+remove_for_good = by_type({Linear: linear_removal.remove_for_good, Logistic: logistic.remove_for_good})
 coefficients = by_type({Linear: linear.coefficients, Logistic: logistic.coefficients})
 addition = by_type({Linear: linear.addition, Logistic: logistic.move})
 removal = by_type({Linear: linear_removal.removal, Logistic: logistic.move})

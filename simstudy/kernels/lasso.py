@@ -11,7 +11,7 @@ import numpy as np
 from simstudy.kernels.basis import solve
 from simstudy.kernels.compiler import Floats, Integers, inner_loop, kernel, routine
 from simstudy.kernels.folds import Folds
-from simstudy.kernels.linear import CENTRE, Continuous, Linear, add_column, open_linear
+from simstudy.kernels.linear import CENTRE, Continuous, Linear, add_column, open_linear, refit
 from simstudy.kernels.scores import DEVIANCE, FLOOR, RANK, UNSURE
 from simstudy.kernels.tolerances import ALIASED, REFRESH, TIE
 from simstudy.kernels.vectors import add_multiple, dot, fill, set_multiple
@@ -78,12 +78,10 @@ def lasso_knots(
     by_column, by_pivot, slots = np.empty((4, c)), np.empty((3, capacity)), np.empty(c, np.int64)
     bounds, rates, signs, meets = by_column[0], by_column[1], by_column[2], by_column[3]
     shrinkage, unshrunk, slopes = by_pivot[0], by_pivot[1], by_pivot[2]
+    refit(model, forced)
     for j in range(c):
         bounds[j], rates[j], signs[j], slots[j] = math.sqrt(rows * basis.totals[j]), 0.0, 0.0, -1
     fill(shrinkage, 0.0)
-    for j in forced:
-        if basis.norms[j] > 0:
-            add_column(model, j)
     penalty, end, count = np.inf, stops[0], 0
     for knot in range(len(knots)):
         k = int(state[RANK])

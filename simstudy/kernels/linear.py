@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.kernels.basis import Basis, enter, solve, start
-from simstudy.kernels.compiler import Flags, Floats, Integers, routine, step
+from simstudy.kernels.combination import subtract_rows
+from simstudy.kernels.compiler import Flags, Floats, Integers, glue, routine, step
 from simstudy.kernels.folds import Folds, training_column
 from simstudy.kernels.scores import DEVIANCE, FLOOR, RANK, UNSURE
 from simstudy.kernels.tolerances import ALIASED, PERFECT_LINEAR, REFRESH
-from simstudy.kernels.vectors import add_multiple, dot, fill, rescale, set_multiple, subtract_rows
+from simstudy.kernels.vectors import add_multiple, dot, fill, rescale, set_multiple
 
 CENTRE, TOTAL, SMALLEST_PIVOT, DUAL_SIZE, ALIASES, _STATES = 4, 5, 6, 7, 8, 9
 
@@ -55,7 +56,7 @@ class Linear(NamedTuple):
 
 @step
 def open_linear(outcome: Continuous, folds: Folds, f: int, capacity: int) -> Linear:
-    """The model of no terms on split f."""
+    """A model on split f, which `refit` makes ready."""
     source, training, starts = folds.columns[f % len(folds.columns)], folds.training[f], folds.starts
     (c, n), terms, rows = source.shape, len(starts) - 1, dot(training, training)
     test_rows, gram = folds.test_rows[folds.test_starts[f] : folds.test_starts[f + 1]], folds.grams[f]
@@ -111,12 +112,11 @@ def open_linear(outcome: Continuous, folds: Folds, f: int, capacity: int) -> Lin
         if gram[j, j] < REFRESH:  # nearly all of the column's unit length was subtracted
             state[UNSURE] += training_column(source[j], training, model.centres[j], model.response[1]) > 0
             model.marginal[j] = basis.totals[j] = 0.0
-    empty(model)
     return model
 
 
 @routine
-def empty(model: Linear) -> None:
+def _empty(model: Linear) -> None:
     basis, state, widest = model.basis, model.state, len(model.scratch) // 2
     if len(model.gram):
         set_multiple(basis.norms, 1.0, basis.totals)
@@ -134,13 +134,12 @@ def empty(model: Linear) -> None:
     state[RANK] = state[DUAL_SIZE] = 0
 
 
-@routine
+@glue
 def _enter_from_gram(model: Linear, k: int, j: int) -> None:
-    """One step of a Cholesky factorisation. scratch[0] holds column j's loadings."""
+    """One step of a Cholesky factorisation."""
     basis, state = model.basis, model.state
     row, norms, cross, length = basis.loadings[k], basis.norms, basis.cross, math.sqrt(basis.norms[j])
-    set_multiple(row, 1.0, model.gram[j])
-    subtract_rows(row, model.scratch[0], basis.loadings, k)
+    subtract_rows(row, model.gram[j], basis.loadings[:k, j], basis.loadings)
     effect, inverse, doubtful = cross[j] / length, 1 / length, 0
     norms[j] = 0.0
     for other in range(len(row)):
@@ -178,8 +177,6 @@ def _is_aliased(model: Linear, k: int, j: int) -> bool:
 @routine
 def add_column(model: Linear, j: int) -> None:
     basis, state, k = model.basis, model.state, int(model.state[RANK])
-    for i in range(k):
-        model.scratch[0, i] = basis.loadings[i, j]
     if len(model.gram):
         _enter_from_gram(model, k, j)
     else:
@@ -189,9 +186,9 @@ def add_column(model: Linear, j: int) -> None:
     column, direction, source = model.test_columns[k], model.test_directions[k], model.source[j]
     centre = model.centres[j]
     for i in range(len(column)):
-        column[i] = direction[i] = source[np.uint64(model.test_rows[i])] - centre
+        column[i] = source[np.uint64(model.test_rows[i])] - centre
     if len(column):
-        subtract_rows(direction, model.scratch[0], model.test_directions, k)
+        subtract_rows(direction, column, basis.loadings[:k, j], model.test_directions)
         rescale(direction, 1 / basis.loadings[k, j])
         add_multiple(model.predictions, basis.effects[k], direction)
     widest, loadings = len(model.scratch) // 2, basis.loadings[k]
@@ -211,10 +208,10 @@ def add(model: Linear, term: int) -> None:
     model.places[1, term] = int(model.state[RANK])
 
 
-@routine
+@glue
 def refit(model: Linear, terms: Integers) -> None:
     """Make it the model of these terms, entered in this order."""
-    empty(model)
+    _empty(model)
     for term in terms:
         add(model, term)
 

@@ -7,7 +7,7 @@ Dropping a term loses its rows' span, except for what aliased columns of other t
 import numpy as np
 
 from simstudy.kernels.compiler import routine
-from simstudy.kernels.linear import ALIASES, CENTRE, DUAL_SIZE, Linear, add, empty
+from simstudy.kernels.linear import ALIASES, CENTRE, DUAL_SIZE, Linear
 from simstudy.kernels.scores import DEVIANCE, RANK
 from simstudy.kernels.tolerances import ALIASED
 from simstudy.kernels.vectors import add_multiple, dot, fill, orthonormalise, rescale, set_multiple
@@ -74,20 +74,14 @@ def removal(model: Linear, term: int) -> tuple[float, int]:
 
 
 @routine
-def remove(model: Linear, term: int, then_add: bool) -> None:
-    """Unless terms will be added again, only the dual basis is kept up, which is much quicker."""
+def remove_for_good(model: Linear, term: int) -> bool:
+    """Keep up only the dual basis, which is quick, but lets no term be added again. Fails if columns are aliased."""
     k, state, included, places = invert(model), model.state, model.included, model.places
-    if then_add or state[ALIASES]:
-        included[term] = False
-        for other in range(len(included)):
-            places[0, other] = included[other]
-        empty(model)
-        for other in range(len(included)):
-            if places[0, other]:
-                add(model, other)
-        return
-    state[DEVIANCE], state[RANK] = removal(model, term)
+    if state[ALIASES]:
+        return False
     lost, included[term] = lost_directions(model, term), False
+    for a in range(lost):
+        state[DEVIANCE], state[RANK] = state[DEVIANCE] + dot(model.basis.effects[:k], model.scratch[a]) ** 2, state[RANK] - 1
     fill(model.predictions, state[CENTRE])
     for other in range(len(included)):
         for i in range(places[0, other], places[1, other] if included[other] else places[0, other]):
@@ -95,3 +89,4 @@ def remove(model: Linear, term: int, then_add: bool) -> None:
             for a in range(lost):
                 add_multiple(row, -dot(row, model.scratch[a]), model.scratch[a])
             add_multiple(model.predictions, dot(row, model.basis.effects), model.test_columns[i])
+    return True

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simstudy.kernels.compiler import Flags, Floats, Integers, routine, step
+from simstudy.kernels.compiler import Flags, Floats, Integers, glue, routine, step
 from simstudy.kernels.folds import Folds, training_column
 from simstudy.kernels.logistic_fit import Fit, maximise, new_fit
 from simstudy.kernels.scores import DEVIANCE, FLOOR, RANK
@@ -43,7 +43,7 @@ class Logistic(NamedTuple):
 
 @step
 def open_logistic(outcome: Binary, folds: Folds, f: int, capacity: int) -> Logistic:
-    """The model of no terms on split f."""
+    """A model on split f, which `refit` makes ready."""
     source, training, starts = folds.columns[f % len(folds.columns)], folds.training[f], folds.starts
     (c, n), m = source.shape, int(dot(training, training))
     test_rows = folds.test_rows[folds.test_starts[f] : folds.test_starts[f + 1]]
@@ -80,7 +80,6 @@ def open_logistic(outcome: Binary, folds: Folds, f: int, capacity: int) -> Logis
     for j in range(c if full_rank and not outcome.ridge[0] else 0):
         full_rank = full_rank and _is_independent(model, j, j)
     model.state[FULL_RANK], model.state[FLOOR] = full_rank, PERFECT_LOGISTIC
-    refit(model, starts[:0])
     return model
 
 
@@ -118,7 +117,7 @@ def predict(model: Logistic, fit: Fit, rank: int, out: Floats) -> None:
 
 @routine
 def add(model: Logistic, term: int) -> None:
-    """Add the term, or drop it if it is in."""
+    """Add the term, or drop it if it is in. With -1, fit the terms that are in."""
     state, fit, trial = model.state, model.fit, model.trial
     state[DEVIANCE], state[RANK] = move(model, term)
     if term >= 0:
@@ -133,11 +132,12 @@ def add(model: Logistic, term: int) -> None:
 
 
 @routine
-def remove(model: Logistic, term: int, then_add: bool) -> None:
+def remove_for_good(model: Logistic, term: int) -> bool:
     add(model, term)
+    return True
 
 
-@routine
+@glue
 def refit(model: Logistic, terms: Integers) -> None:
     for term in range(len(model.included)):
         model.included[term] = False

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simstudy.kernels.compiler import Flags, Floats, Integers, inner_loop, kernel, routine
+from simstudy.kernels.compiler import Flags, Floats, Integers, glue, inner_loop, kernel, routine, step
 from simstudy.kernels.families import (
     Model,
     Outcome,
@@ -12,9 +12,10 @@ from simstudy.kernels.families import (
     addition,
     addition_bounds,
     open_model,
+    refit,
     removal,
     removal_bounds,
-    remove,
+    remove_for_good,
 )
 from simstudy.kernels.folds import Folds
 from simstudy.kernels.scores import DEVIANCE, RANK, UNSURE, score, total_loss
@@ -74,7 +75,7 @@ def _least(values: Floats) -> int:
     return -1
 
 
-@routine
+@glue
 def _best_addition(model: Model, charges: Floats, size: int, bounds: Floats) -> tuple[int, float]:
     """The term and its score, or -1. Ties go to the earlier term."""
     addition_bounds(model, charges, size + 1, bounds)
@@ -89,7 +90,7 @@ def _best_addition(model: Model, charges: Floats, size: int, bounds: Floats) -> 
             best, bar = term, value
 
 
-@routine
+@glue
 def _best_removal(model: Model, movable: Flags, charges: Floats, size: int, bounds: Floats) -> tuple[int, float]:
     """Ties keep the earlier term."""
     removal_bounds(model, movable, charges, size - 1, bounds)
@@ -104,10 +105,19 @@ def _best_removal(model: Model, movable: Flags, charges: Floats, size: int, boun
             best, bar = term, value
 
 
-@routine
+@step
+def _others(included: Flags, leaving: int) -> Integers:
+    terms, count = np.empty(len(included), np.int64), 0
+    for term in range(len(included)):
+        if included[term] and term != leaving:
+            terms[count], count = term, count + 1
+    return terms[:count]
+
+
+@glue
 def _begin(model: Model, y: Floats, rules: Rules, trail: Trail, f: int) -> float:
+    refit(model, rules.forced)
     for term in rules.forced:
-        add(model, term)
         _log(trail, f, term)
     trail.counts[f, EXAMINED] = 1
     return _record(model, y, rules, trail, f, len(rules.forced))
@@ -179,7 +189,8 @@ def backward(outcome: Outcome, folds: Folds, rules: Rules, trail: Trail, movable
             if term < 0 or model.state[UNSURE]:
                 break
             trail.counts[f, EXAMINED] += size - len(rules.forced)
-            remove(model, term, np.bool_(False))
+            if not remove_for_good(model, term):
+                refit(model, _others(model.included, term))
             _log(trail, f, term)
             size -= 1
 
@@ -204,7 +215,7 @@ def hybrid(outcome: Outcome, folds: Folds, rules: Rules, trail: Trail, movable: 
                 add(model, entering)
                 term, size = entering, size + 1
             else:
-                remove(model, leaving, np.bool_(True))
+                refit(model, _others(model.included, leaving))
                 term, size = leaving, size - 1
             _log(trail, f, term)
             now = _record(model, outcome.y, rules, trail, f, size)

@@ -11,15 +11,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simstudy.kernels.combination import subtract_rows
 from simstudy.kernels.compiler import Flags, Floats, Integers, inner_loop, kernel
 from simstudy.kernels.folds import Folds
 from simstudy.kernels.incumbents import LIMIT, Incumbents, offer, slot_of
 from simstudy.kernels.linear import Continuous, open_linear, refit
 from simstudy.kernels.linear_removal import invert, lost_directions, removal
 from simstudy.kernels.scores import DEVIANCE, RANK, charge
-from simstudy.kernels.vectors import dot, rescale, set_multiple, subtract_rows
+from simstudy.kernels.vectors import dot, set_multiple
 
 DROPPED, FIXED, FREE = 0, 1, 2
+_LANES, _PLACE_BITS = 16, 2**12 - 1
 _SMALL_SUBTREE = 16  # free terms; this is finished even when the budget is spent
 
 
@@ -46,6 +48,7 @@ class Node(NamedTuple):
     variances: Floats  # (m + 1, w) the diagonal of V
     counters: Integers  # (m + 1, 4)
     sums: Floats  # (m + 1, 4)
+    keys: Integers  # (2, m + 16) for sorting
 
 
 COUNT, NEXT, ELIMINATED, SPARE_RANK = 0, 1, 2, 3
@@ -76,25 +79,42 @@ def dual_rows(outcome: Continuous, folds: Folds, terms: Integers, free: int, row
 
 
 @inner_loop
+def _key(value: float, place: int) -> int:
+    """Positive floats sort as their bits do. The last bits break ties."""
+    return np.float64(value).view(np.int64) & ~_PLACE_BITS | place
+
+
+@inner_loop
+def _rank(keys: Integers, count: int, key: int) -> int:
+    rank = 0
+    for first in range(0, count, _LANES):
+        for lane in range(_LANES):
+            rank += keys[np.uint64(first + lane)] < key
+    return np.uint64(rank)
+
+
+@inner_loop
 def _sort(node: Node, root: Root, depth: int, count: int, candidates: Integers) -> None:
-    """Make the first `count` candidates this node's free terms. They come nearly sorted."""
-    free, costs, squares = node.free[depth], node.costs[depth], node.squares[depth]
-    beta, spare_rank = node.beta[depth], 0
+    """Make the first `count` candidates this node's free terms.
+
+    Counting each one's rank has no branch to mispredict, and so beats any sort at these sizes.
+    """
+    beta, cost_keys, square_keys, spare_rank = node.beta[depth], node.keys[0], node.keys[1], 0
+    for lane in range(_LANES):
+        cost_keys[np.uint64(count + lane)] = square_keys[np.uint64(count + lane)] = 2**63 - 1
     for i in range(count):
-        term = candidates[i]
-        first, last = np.uint64(root.starts[term]), np.uint64(root.starts[term + 1])
+        term = np.uint64(candidates[i])
+        first, last = np.uint64(root.starts[term]), np.uint64(root.starts[term + np.uint64(1)])
         square = beta[first] * beta[first]
         cost = square / node.variances[depth, first]
         for j in range(first + np.uint64(1), last):
             square, spare_rank = square + beta[j] * beta[j], spare_rank + 1
             cost = max(cost, square)
-        place = i
-        while place > 0 and costs[place - 1] > cost:
-            costs[place], free[place], place = costs[place - 1], free[place - 1], place - 1
-        costs[place], free[place], place = cost, term, i
-        while place > 0 and squares[place - 1] > square:
-            squares[place], place = squares[place - 1], place - 1
-        squares[place] = square
+        cost_keys[i], square_keys[i] = _key(cost, i), _key(square, i)
+    for i in range(count):
+        place = _rank(cost_keys, count, cost_keys[i])
+        node.free[depth, place], node.costs[depth, place] = candidates[i], np.int64(cost_keys[i]).view(np.float64)
+        node.squares[depth, _rank(square_keys, count, square_keys[i])] = np.int64(square_keys[i]).view(np.float64)
     node.counters[depth, COUNT], node.counters[depth, NEXT], node.counters[depth, SPARE_RANK] = count, 0, spare_rank
     node.sums[depth, SMALLEST_SUM], node.sums[depth, ROOM], node.sums[depth, ROOM_AFTER_SUM] = 0.0, -1.0, -1.0
 
@@ -119,21 +139,17 @@ def _next_child(node: Node, root: Root, incumbents: Incumbents, depth: int, size
 
 
 @inner_loop
-def _drop(node: Node, root: Root, depth: int, term: int, eliminated: Floats, factors: Floats) -> None:
+def _drop(node: Node, root: Root, depth: int, term: int, eliminated: Floats) -> None:
     """Make the next depth's coefficients, variances and RSS."""
     done, rss, source = node.counters[depth, ELIMINATED], node.sums[depth, RSS], depth
     for j in range(root.starts[term], root.starts[term + 1]):
         row, scale = eliminated[done], 1 / math.sqrt(node.variances[source, j])
-        for earlier in range(done):
-            factors[earlier] = eliminated[earlier, j]
-        set_multiple(row, 1.0, root.inverse[j])
-        subtract_rows(row, factors, eliminated, done)
-        rescale(row, scale)
-        effect, beta, variances = node.beta[source, j] * scale, node.beta[depth + 1], node.variances[depth + 1]
+        subtract_rows(row, root.inverse[j], eliminated[:done, j], eliminated)
+        effect = node.beta[source, j] * scale
         for other in range(len(row)):
-            beta[other] = node.beta[source, other] - effect * row[other]
-        for other in range(len(row)):
-            variances[other] = node.variances[source, other] - row[other] * row[other]
+            entry = row[other] = row[other] * scale
+            node.beta[depth + 1, other] = node.beta[source, other] - effect * entry
+            node.variances[depth + 1, other] = node.variances[source, other] - entry * entry
         done, rss, source = done + 1, rss + effect * effect, depth + 1
     node.counters[depth + 1, ELIMINATED], node.sums[depth + 1, RSS] = done, rss
 
@@ -153,8 +169,9 @@ def search_tree(root: Root, incumbents: Incumbents, budget: int, postponed: Inte
         np.empty((m + 1, w)),
         np.empty((m + 1, 4), np.int64),
         np.empty((m + 1, 4)),
+        np.empty((2, m + _LANES), np.int64),
     )
-    eliminated, factors, full_size = np.empty((w, w)), np.empty(w), 0
+    eliminated, full_size = np.empty((w, w)), 0
     for term in range(len(included)):
         full_size += included[term]
     for j in range(w):
@@ -162,7 +179,7 @@ def search_tree(root: Root, incumbents: Incumbents, budget: int, postponed: Inte
     for term in range(m):
         node.free[1, term] = term
     node.counters[0, ELIMINATED], node.sums[0, RSS] = 0, root.deviance
-    depth, count, candidates, examined, waiting = 0, m, node.free[1], 0, 0
+    depth, count, candidates, examined, waiting = np.int64(0), m, node.free[1], 0, 0
     while depth >= 0:
         if count >= 0:
             _sort(node, root, depth, count, candidates)
@@ -182,7 +199,7 @@ def search_tree(root: Root, incumbents: Incumbents, budget: int, postponed: Inte
                 postponed[waiting, other] = FREE
             included[root.terms[term]], waiting = True, waiting + 1
             continue
-        _drop(node, root, depth, term, eliminated, factors)
+        _drop(node, root, depth, term, eliminated)
         depth, count, candidates = depth + 1, child, node.free[depth]
         rank = root.rank - node.counters[depth, ELIMINATED]
         offer(incumbents, included, full_size - depth, node.sums[depth, RSS], rank)

@@ -52,18 +52,6 @@ def fill(target: Floats, value: float) -> None:
 
 
 @routine
-def subtract_rows(target: Floats, factors: Floats, rows: Floats, count: int) -> None:
-    """Subtract a combination of the first rows, four at a time: the stores cost more than the arithmetic."""
-    for k in range(0, count - 3, 4):
-        f0, f1, f2, f3 = factors[k], factors[k + 1], factors[k + 2], factors[k + 3]
-        row0, row1, row2, row3 = rows[k], rows[k + 1], rows[k + 2], rows[k + 3]
-        for i in range(len(target)):
-            target[i] -= f0 * row0[i] + f1 * row1[i] + f2 * row2[i] + f3 * row3[i]
-    for k in range(count - count % 4, count):
-        add_multiple(target, -factors[k], rows[k])
-
-
-@routine
 def orthonormalise(rows: Floats, first: int, row: int, least: float) -> bool:
     """Make a row orthogonal to those from `first` up to it, and of length 1, unless `least` or less is left."""
     for _ in range(2):  # cancellation spoils one pass

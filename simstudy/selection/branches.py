@@ -138,7 +138,7 @@ class LinearBrancher(Brancher):
             deviance, rank, _ = self.refit([fixed])[:, 0]
             self.offer(fixed, deviance, int(rank))
             return []
-        if not saturated and len(free) < 16 * room:
+        if not saturated and len(free) < min(16 * room, 4000):
             return self._bounded(branch)
         if math.comb(len(free), min(room - 1, len(free) // 2)) * 20 * self.widths.sum() > _STEP_OPERATIONS and room > 1:
             return _with_and_without(branch, 0)

@@ -5,6 +5,8 @@ from collections.abc import Hashable, Iterator
 import numpy as np
 
 from simstudy.errors import listing
+from simstudy.kernels.folds import Folds
+from simstudy.kernels.tolerances import REFRESH
 from simstudy.selection.batches import MISSING, SCALE, one_split, training_rows
 from simstudy.selection.fitted import Fitted
 from simstudy.selection.job import fit_sets, outcome_of
@@ -18,11 +20,17 @@ def _owners(problem: Problem, columns: np.ndarray) -> np.ndarray:
     return np.searchsorted(problem.design.starts, columns, "right") - 1
 
 
+def _is_well_conditioned(folds: Folds) -> bool:
+    gram = folds.grams[0] if folds.grams.size else folds.columns[0] @ folds.columns[0].T
+    return bool(np.linalg.eigvalsh(gram)[0] > REFRESH)
+
+
 def aliased_terms(problem: Problem, tuned: Tuned) -> list[Hashable]:
     """Those that are constant or, with more rows than columns, that earlier terms reproduce."""
     idle, terms = np.isinf(tuned.final.moments[SCALE]), len(problem.design.terms)
-    if len(idle) < min(problem.n - 1, _WIDEST_CHECKED):
-        folds, betas = one_split(tuned.final.folds, 0), np.empty((1, len(idle) + 1))
+    folds = one_split(tuned.final.folds, 0)
+    if len(idle) < min(problem.n - 1, _WIDEST_CHECKED) and not _is_well_conditioned(folds):
+        betas = np.empty((1, len(idle) + 1))
         order = np.concatenate([problem.forced, np.delete(np.arange(terms), problem.forced)])
         fit_sets(outcome_of(np.zeros(len(problem.y)), False, folds), folds, 0, [order], betas=betas)
         idle = np.isnan(betas[0, :-1])
