@@ -5,7 +5,13 @@ import math
 import textwrap
 import unicodedata
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
+
+
+class Table(NamedTuple):
+    header: list[str]
+    rows: list[list[str]]
+    left: Sequence[str] = ("method", "term", "measure", "verdict")  # columns of text
 
 
 def printable(text: object, keep: str = "") -> str:

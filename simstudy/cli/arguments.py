@@ -1,9 +1,11 @@
 """The commands and their options."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, BooleanOptionalAction
 from pathlib import Path
+from typing import Any
 
 from simstudy import __version__
+from simstudy.selection.options import CHOICES, HELP, KINDS
 
 
 def build_parser() -> ArgumentParser:
@@ -37,6 +39,9 @@ def build_parser() -> ArgumentParser:
     run.add_argument("--recompute", action="store_true", help="reuse nothing that is stored")
 
     _add_folder(command("compare", "running:compare", "set a run beside its published numbers"))
+    report = command("report", "reporting:report", "write a run's page, DIR/report.html")
+    _add_folder(report)
+    report.add_argument("--table", choices=["markdown", "latex", "csv"], help="print the table in this format instead")
     _add_folder(command("status", "status:status", "show how far a run is"))
 
     replay = command("replay", "replay:replay", "run one replicate again, with its traceback if it fails")
@@ -52,7 +57,42 @@ def build_parser() -> ArgumentParser:
         "name", nargs="?", default="study", metavar="NAME", help="a new name, or a bundled study's"
     )
     init.add_argument("--out", type=Path, default=Path(), metavar="DIR", help="default: the current folder")
+
+    _add_search_options(command("select", "selecting:select", "select the columns of a table that predict a target"))
+    audit = command("audit", "selecting:audit", "say what a search of a table is worth")
+    _add_search_options(audit)
+    group = audit.add_argument_group("the audit")
+    group.add_argument("--permutations", type=int, metavar="N", help="null responses (default: 999)")
+    group.add_argument("--bootstraps", type=int, metavar="N", help="resamples of the rows (default: 500)")
+    group.add_argument("--level", type=float, metavar="X", help="of the intervals and the verdict (default: 0.95)")
+    group.add_argument("--candidates-tried", type=int, metavar="N", help="columns really looked at, in this file or not")
+    group.add_argument("--sigma", type=float, metavar="X", help="the noise, for selective intervals (default: the full model's)")
+    group.add_argument("--out", type=Path, metavar="DIR", help="also write DIR/report.html and DIR/audit.json")
     return parser
+
+
+def _add_search_options(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s FILE --target COLUMN [options]"
+    parser.add_argument("file", type=Path, metavar="FILE", help="CSV, TSV, Excel or parquet")
+    parser.add_argument("--target", required=True, metavar="COLUMN", help="numbers, or two classes")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("--jobs", type=int, metavar="N", help="threads (default: the usable cores)")
+    forms: dict[type, dict[str, Any]] = {
+        int: {"type": int, "metavar": "N"},
+        float: {"type": float, "metavar": "X"},
+        bool: {"action": BooleanOptionalAction},
+        list: {"action": "extend", "nargs": "+", "metavar": "COLUMN"},
+        str: {"metavar": "COLUMN"},
+    }
+    group = parser.add_argument_group("the file")
+    group.add_argument("--drop", **forms[list], help="columns to leave out")
+    group.add_argument("--sheet", metavar="NAME", help="of a workbook (default: the one that has the target)")
+    group.add_argument("--decimal", choices=".,", metavar="MARK", help=". or , (default: as the numbers show)")
+    group.add_argument("--encoding", metavar="NAME", help="if it is not UTF-8, UTF-16 or Windows-1252")
+    group = parser.add_argument_group("the search")
+    for name, text in HELP.items():
+        form = {"metavar": "{" + ",".join(CHOICES[name]) + "}"} if name in CHOICES else forms[KINDS[name]]
+        group.add_argument("--" + name.replace("_", "-"), **form, help=text)
 
 
 def _add_folder(parser: ArgumentParser) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from simstudy.kernels import linear, logistic
-from simstudy.kernels.compiler import Floats, Integers, kernel, routine
+from simstudy.kernels.compiler import Floats, Integers, inner_loop, kernel
 from simstudy.kernels.folds import Folds
 from simstudy.kernels.linear import Continuous, Linear
 from simstudy.kernels.linear_removal import invert, lost_directions
@@ -12,14 +12,12 @@ from simstudy.kernels.scores import RANK, UNSURE
 from simstudy.kernels.vectors import add_multiple, dot, fill, set_multiple
 
 
-@routine
-def _is_trusted(model: Linear) -> bool:
-    """Libraries differ on aliased columns, though not on constant ones."""
-    varying = 0
-    for term in range(len(model.included)):
-        for j in range(model.starts[term], model.starts[term + 1] if model.included[term] else 0):
-            varying += model.basis.totals[j] > 0
-    return varying == model.state[RANK] and not model.state[UNSURE]
+@inner_loop
+def _varying(model: Linear, term: int) -> int:
+    count = 0
+    for j in range(model.starts[term], model.starts[term + 1]):
+        count += model.basis.totals[j] > 0
+    return count
 
 
 @kernel
@@ -27,8 +25,12 @@ def linear_neighbours(outcome: Continuous, folds: Folds, capacity: int, terms: I
     """out: (moves, all splits' test rows). A move of -1 stands for the given model itself."""
     for f in range(len(folds.training)):
         model = linear.open_linear(outcome, folds, f, capacity)
+        trusted, varying = not model.state[UNSURE], 0
         linear.refit(model, terms)
-        saved, trusted = np.empty(len(model.changing)), _is_trusted(model)
+        for term in terms:
+            varying += _varying(model, term)
+        # Libraries differ on aliased columns, though not on constant ones.
+        saved, trusted = np.empty(len(model.changing)), trusted and varying == model.state[RANK]
         set_multiple(saved, 1.0, model.changing)
         for index in range(len(moves)):
             term, predictions = moves[index], out[index, folds.test_starts[f] : folds.test_starts[f + 1]]
@@ -43,7 +45,7 @@ def linear_neighbours(outcome: Continuous, folds: Folds, capacity: int, terms: I
                         add_multiple(predictions, -effect * model.scratch[a, i], model.test_directions[i])
                 continue
             linear.add(model, term)
-            set_multiple(predictions, 1.0 if _is_trusted(model) else np.nan, model.predictions)
+            set_multiple(predictions, 1.0 if varying + _varying(model, term) == model.state[RANK] else np.nan, model.predictions)
             set_multiple(model.changing, 1.0, saved)
             model.included[term] = False
 
@@ -57,5 +59,11 @@ def logistic_neighbours(outcome: Binary, folds: Folds, capacity: int, terms: Int
             predictions = out[index, folds.test_starts[f] : folds.test_starts[f + 1]]
             _, rank = logistic.move(model, moves[index])
             logistic.predict(model, model.trial, rank, predictions)
-            if not outcome.ridge[0] and not dot(model.trial.beta[: rank + model.intercepts], model.trial.beta) < 400 * len(model.y):
-                fill(predictions, np.nan)  # nearly separated, so that where a solver stops decides the answer
+            if outcome.ridge[0]:
+                continue
+            width = 0  # without a penalty, aliased or separated columns leave the answer to the solver
+            for term in range(len(model.included)):
+                width += (model.included[term] != (term == moves[index])) * (folds.starts[term + 1] - folds.starts[term])
+            beta = model.trial.beta[: rank + model.intercepts]
+            if rank < width or not dot(beta, beta) < 25 * len(model.y):
+                fill(predictions, np.nan)

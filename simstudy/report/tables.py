@@ -1,22 +1,14 @@
 """A run's tables as rows of rounded text, for every output format."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from simstudy.analysis.comparison import Figure, comparisons_in
 from simstudy.analysis.layout import Column
 from simstudy.analysis.summary import Row
 from simstudy.engine.results import Run
-from simstudy.text import number_text, parameter_text, with_error
+from simstudy.text import Table, number_text, parameter_text, with_error
 
-_TEXT_COLUMNS = ("method", "term", "measure", "verdict")
 _SEVERITY = ("exact", "within error", "too few replicates", "mismatch")
-
-
-class Table(NamedTuple):
-    header: list[str]
-    rows: list[list[str]]
-    left: Sequence[str] = _TEXT_COLUMNS
 
 
 def _entry(column: Column, rows: Sequence[Row]) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from simstudy.errors import InputError
 from simstudy.kernels.compiler import Floats, Integers
 from simstudy.kernels.folds import Folds, fill_grams, standardise
-from simstudy.selection.design import columns_of
+from simstudy.selection.design import columns_of, owners
 from simstudy.selection.problem import Problem
 from simstudy.selection.rows import Splits
 
@@ -92,7 +92,7 @@ def _wants_gram(problem: Problem, splits: int) -> bool:
 def _refuse_infinite(problem: Problem) -> None:
     values = abs(problem.design.matrix[problem.kept])
     row, column = np.unravel_index(np.nanargmax(values), values.shape)
-    name = problem.design.terms[int(np.searchsorted(problem.design.starts, column, "right")) - 1]
+    name = problem.design.terms[int(owners(problem.design.starts, column))]
     raise InputError(f"The column {name!r} is infinite in row {problem.kept[row] + 1}. Correct it, or leave it empty.")
 
 
@@ -115,3 +115,8 @@ def training_rows(folds: Folds) -> tuple[Floats, Integers]:
     if folds.intercept:
         columns[np.ptp(columns, axis=1) == 0] = 0
     return columns, rows
+
+
+def triangular(columns: Floats, y: Floats) -> Floats:
+    """Columns (c, m) and then y, with the same inner products in c + 1 rows: (c + 1, c + 1)."""
+    return np.ascontiguousarray(np.linalg.qr(np.vstack([columns, y]).T, "r").T)

@@ -44,6 +44,7 @@ def _search(job: Job, folds: Folds, every_size: bool) -> Found:
         brancher.offer(greedy.terms(size), greedy.deviance[size], int(greedy.rank[size]))
     proven = _exhaust(brancher, brancher.root(greedy.terms(met[-1])), deadline, job)
     winners = [np.flatnonzero(m) for m in brancher.best.members[np.isfinite(brancher.best.values[:, BEST_DEVIANCE])]]
+    winners += [] if winners and len(winners[0]) == len(job.forced) else [job.forced]
     fits = np.full((3, job.largest_size + 1), np.inf)
     fits[:, [len(terms) for terms in winners]] = brancher.refit(winners)
     if len(folds.test_rows):

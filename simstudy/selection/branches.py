@@ -18,7 +18,7 @@ from simstudy.kernels.linear import Continuous
 from simstudy.kernels.subset_enumeration import enumerate_additions
 from simstudy.kernels.subset_tree import FIXED, FREE, Root, dual_rows, search_tree
 from simstudy.kernels.tolerances import PERFECT_LINEAR, PERFECT_LOGISTIC
-from simstudy.selection.batches import one_split, training_rows, whole_folds
+from simstudy.selection.batches import one_split, training_rows, triangular, whole_folds
 from simstudy.selection.job import Job, fit_sets
 
 MOST_UNBOUNDED_SUBSETS = 1e13
@@ -118,8 +118,8 @@ class LinearBrancher(Brancher):
         y = job.y[rows] - (job.y[rows].mean() if folds.intercept else 0)
         self.floor = PERFECT_LINEAR * float(y @ y) * (1 + 1e-6) + 1e-300
         if len(rows) > len(columns) + 1:
-            factor = np.linalg.qr(np.vstack([columns, y]).T, "r").T
-            columns, y = np.ascontiguousarray(factor[:-1]), factor[-1].copy()
+            factor = triangular(columns, y)
+            columns, y = factor[:-1], factor[-1]
         self._outcome, self._reduced = Continuous(y), whole_folds(columns, folds.starts, False)
         super().__init__(job, folds, criterion, sizes)
 

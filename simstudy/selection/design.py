@@ -69,6 +69,11 @@ def columns_of(starts: Integers, terms: Any) -> Integers:
     return np.concatenate([np.arange(starts[term], starts[term + 1]) for term in terms])
 
 
+def owners(starts: Integers, columns: Any) -> Integers:
+    """The term of each column."""
+    return np.searchsorted(starts, columns, "right") - 1
+
+
 def as_matrix(X: Any) -> Floats:
     if hasattr(X, "toarray"):
         raise InputError("X is sparse. Pass X.toarray().")

@@ -13,8 +13,8 @@ from simstudy.kernels.group_lasso import Groups, group_lasso
 from simstudy.kernels.lasso import FIRST_COLUMN, INTERCEPT, PENALTY, RSS, lasso_knots
 from simstudy.kernels.scores import DEVIANCE, LOG_LOSS, SQUARED_ERROR, summed_losses
 from simstudy.kernels.tolerances import ALIASED
-from simstudy.selection.batches import one_split, training_rows
-from simstudy.selection.design import columns_of
+from simstudy.selection.batches import one_split, training_rows, triangular
+from simstudy.selection.design import columns_of, owners
 from simstudy.selection.job import Found, Job, Path, Shrunk, fit_sets
 
 _STEPS = np.linspace(0, 1, 100)
@@ -42,16 +42,16 @@ def lasso(job: Job, folds: Folds) -> Found:
 
 
 def _path(shrunk: Shrunk, deviance: Floats, starts: Integers, forced: Integers) -> Path:
-    active, owners = shrunk.betas[:, :-1] != 0, np.searchsorted(starts, shrunk.columns, "right") - 1
+    active = shrunk.betas[:, :-1] != 0
     rank = size = active.sum(axis=1)
-    terms = partial(_active_terms, active, owners, forced)
+    terms = partial(_active_terms, active, owners(starts, shrunk.columns), forced)
     if len(forced) or starts[-1] >= len(starts):
         size = np.array([len(terms(entry)) for entry in range(len(active))])
     return Path(deviance, rank.astype(float), size, terms, len(deviance), shrunk=shrunk)
 
 
-def _active_terms(active: Integers, owners: Integers, forced: Integers, entry: int) -> Integers:
-    return np.union1d(forced, owners[active[entry]])
+def _active_terms(active: Integers, terms: Integers, forced: Integers, entry: int) -> Integers:
+    return np.union1d(forced, terms[active[entry]])
 
 
 def _cut(path: Path, job: Job, starts: Integers) -> Path:
@@ -68,7 +68,7 @@ def _assessed(job: Job, folds: Folds, path: Path) -> tuple[Path, Floats]:
     if job.options.refit:
         active = path.shrunk.betas[:, :-1] != 0
         changes = np.concatenate([[True], (active[1:] != active[:-1]).any(axis=1)])
-        used = np.union1d(job.forced, np.searchsorted(folds.starts, path.shrunk.columns, "right") - 1)
+        used = np.union1d(job.forced, owners(folds.starts, path.shrunk.columns))
         sets = [np.searchsorted(used, path.terms(entry)) for entry in np.flatnonzero(changes)]
         narrow = one_split(folds, 0, used) if len(used) else folds
         fits = fit_sets(job.outcome(narrow), narrow, 0, sets, job.loss)[:, changes.cumsum() - 1]
@@ -141,6 +141,9 @@ def _on_grid(job: Job, folds: Folds) -> _Solved:
     groups, transforms = _orthonormal_groups(job, folds, columns, job.y[rows])
     unit = 1.0 if job.scale.binomial else float(np.sqrt(np.mean((groups.y - folds.intercept * groups.y.mean()) ** 2))) or 1.0
     groups = groups._replace(y=groups.y / unit)
+    if not groups.logistic and len(rows) > 2 * len(groups.columns):
+        factor = triangular(groups.columns, groups.y) * math.sqrt((len(groups.columns) + 1) / len(rows))
+        groups = groups._replace(columns=factor[:-1], y=factor[-1])
 
     def solved(penalties: Floats, start: Floats) -> Floats:
         path = np.empty((len(penalties), len(start)))

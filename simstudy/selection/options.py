@@ -17,6 +17,39 @@ CHOICES = {
     "rows": ("auto", "independent", "serial"),
     "loss": ("deviance", "misclassification"),
 }
+# For the command line and the estimator's schema.
+HELP = {
+    "search": "how subsets are visited (default: forward)",
+    "criterion": "what chooses the size (default: cv)",
+    "size": "fix the number of terms, forced ones included",
+    "max_size": "the largest number of terms to consider",
+    "screen": "first keep this many of the best marginal terms",
+    "force": "terms that are always in",
+    "family": "default: binomial if the target has two values",
+    "penalty": "fix the lasso's penalty",
+    "refit": "refit the lasso's terms without the penalty",
+    "intercept": "fit an intercept (default: yes)",
+    "missing": "what becomes of rows that lack a predictor (default: impute)",
+    "folds": "for cross-validation (default: 10)",
+    "one_se": "take the smallest model within one standard error of the best",
+    "loss": "how held-out classes are scored (default: deviance)",
+    "validation": "the share of rows that criterion validation holds out (default: 0.25)",
+    "rows": "whether rows depend on their neighbours (default: decided from the data)",
+    "time": "the column that puts rows in time order",
+    "groups": "the column that names clusters, or a panel's series",
+    "gap": "periods between training and test rows (default: from the target's memory)",
+    "time_limit": "seconds after which best subset returns the best found",
+    "seed": "for folds and resamples (default: 0)",
+    "categorical": "columns to treat as categories",
+    "keep": "columns to use although they look like identifiers, dates or free text",
+}
+KINDS: dict[str, type] = {
+    **dict.fromkeys(("size", "max_size", "screen", "folds", "gap", "seed"), int),
+    **dict.fromkeys(("penalty", "validation", "time_limit"), float),
+    **dict.fromkeys(("intercept", "refit", "one_se"), bool),
+    **dict.fromkeys(("force", "categorical", "keep"), list),
+    **dict.fromkeys(("time", "groups", *CHOICES), str),
+}
 _LEAST = {"size": 0, "max_size": 0, "screen": 1, "folds": 2, "gap": 0, "seed": 0}
 
 
@@ -83,7 +116,7 @@ def _checked(name: str, value: Any) -> Any:
         return setting.choice(CHOICES[name])
     if name in _LEAST:
         return setting.whole(_LEAST[name])
-    if name in ("intercept", "refit", "one_se"):
+    if KINDS[name] is bool:
         return setting.flag()
     if name == "validation":
         return setting.number(0, 1)

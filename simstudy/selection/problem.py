@@ -50,6 +50,9 @@ class Problem:
         """The same search on a resample."""
         return replace(self, kept=self.kept[rows], y=self.y[rows], given_rows=self.rows.take(rows))
 
+    def with_response(self, y: Floats) -> "Problem":
+        return replace(self, y=y, given_rows=self.rows)
+
     def splits(self) -> Splits | None:
         """The rows of the final fit, and then those of each resample. None if that is just all rows."""
         options = self.options

@@ -5,19 +5,18 @@ from collections.abc import Hashable, Iterator
 import numpy as np
 
 from simstudy.errors import listing
+from simstudy.kernels.compiler import Floats, Integers
 from simstudy.kernels.folds import Folds
 from simstudy.kernels.tolerances import REFRESH
-from simstudy.selection.batches import MISSING, SCALE, one_split, training_rows
+from simstudy.selection.batches import MISSING, SCALE, Batch, one_split, training_rows
+from simstudy.selection.design import owners
 from simstudy.selection.fitted import Fitted
 from simstudy.selection.job import fit_sets, outcome_of
 from simstudy.selection.problem import Problem
 from simstudy.selection.tuning import Tuned
 
 _WIDEST_CHECKED = 2000
-
-
-def _owners(problem: Problem, columns: np.ndarray) -> np.ndarray:
-    return np.searchsorted(problem.design.starts, columns, "right") - 1
+_PERFECT_MARGIN = 14  # on the logit scale
 
 
 def _is_well_conditioned(folds: Folds) -> bool:
@@ -38,32 +37,30 @@ def aliased_terms(problem: Problem, tuned: Tuned) -> list[Hashable]:
     return [problem.design.terms[term] for term in np.flatnonzero(wholly)]
 
 
-def separating_terms(problem: Problem, tuned: Tuned, fitted: Fitted) -> list[Hashable]:
-    """The terms of a logistic fit whose coefficients grow without limit.
+def separating_terms(batch: Batch, y: Floats, fitted: Fitted) -> Integers:
+    """The terms of an unpenalised logistic fit whose coefficients grow without limit.
 
     They are those that the rows which are not fitted perfectly leave undetermined.
     """
-    if not problem.binomial or not len(fitted.terms) or (tuned.path.shrunk and not problem.options.refit):
-        return []
-    folds = one_split(tuned.final.folds, 0, fitted.terms)
+    folds = one_split(batch.folds, 0, fitted.terms)
     columns, rows = training_rows(folds)
-    eta = np.nan_to_num(fitted.slopes * tuned.final.moments[SCALE, fitted.columns]) @ folds.columns[0][:, rows] + fitted.level
-    margin = eta * (2 * tuned.job.y[rows] - 1)
-    if margin.max() < 14:
-        return []
-    overlapping = np.vstack([columns, np.full(len(rows), folds.intercept / len(rows) ** 0.5)])[:, margin < 14]
+    eta = np.nan_to_num(fitted.slopes * batch.moments[SCALE, fitted.columns]) @ folds.columns[0][:, rows] + fitted.level
+    overlaps = eta * (2 * y[rows] - 1) < _PERFECT_MARGIN
+    if overlaps.all() or not len(fitted.terms):
+        return fitted.terms[:0]
+    overlapping = np.vstack([columns, np.full(len(rows), folds.intercept / len(rows) ** 0.5)])[:, overlaps]
     varying = np.append(~np.isnan(fitted.slopes), folds.intercept)
     values, vectors = np.linalg.eigh((overlapping @ overlapping.T)[np.ix_(varying, varying)])
     unbounded = np.zeros(len(varying), bool)
     unbounded[varying] = (vectors[:, values < 1e-13] ** 2).sum(axis=1) > 1e-6
-    return [problem.design.terms[term] for term in np.unique(_owners(problem, fitted.columns[unbounded[:-1]]))]
+    return np.unique(owners(batch.folds.starts, fitted.columns[unbounded[:-1]]))
 
 
 def remarks(problem: Problem, tuned: Tuned, aliased: list[Hashable], separating: list[Hashable]) -> Iterator[str]:
     options, design, size = problem.options, problem.design, len(tuned.terms)
     yield from problem.notes
     if (missing := tuned.final.moments[MISSING]).any():
-        names = [design.terms[term] for term in _owners(problem, np.flatnonzero(missing))]
+        names = [design.terms[term] for term in owners(design.starts, np.flatnonzero(missing))]
         yield f"{missing.sum():,.0f} missing values are filled with training means, inside every resample: {listing(names)}."
     if aliased:
         yield f"Constant, or a combination of earlier terms: {listing(aliased)}."

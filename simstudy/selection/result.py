@@ -130,7 +130,9 @@ class Selection:
 
     @cached_property
     def separated(self) -> list[Hashable]:
-        return separating_terms(self._problem, self._tuned, self._fitted) if self._problem.binomial else []
+        if not self._problem.binomial or (self._tuned.path.shrunk and not self._problem.options.refit):
+            return []
+        return [self._design.terms[term] for term in separating_terms(self._tuned.final, self._problem.y, self._fitted)]
 
     @property
     def notes(self) -> list[str]:
@@ -175,7 +177,7 @@ class Selection:
         return preformatted(repr(self))
 
 
-def describe_search(problem: Problem) -> str:
+def describe_search(problem: Problem, with_rows: bool = True) -> str:
     options = problem.options
     search = {"best_subset": "Best subset", "screening": "Marginal screening", "lasso": "The lasso"}.get(options.search, f"{options.search.title()} search")
     search += ", refitted" * options.refit + (f", after a screen to {options.screen} terms" if options.screen else "")
@@ -188,5 +190,5 @@ def describe_search(problem: Problem) -> str:
         "adjusted_r2": "size by adjusted R²",
     }.get(options.tuned_by, f"size by {options.criterion.upper()}") + " and the one-standard-error rule" * options.one_se
     model = f"Logistic regression for {problem.classes[1]!r}" if problem.classes else "Linear regression"
-    rows = f" ({problem.rows.reason})" if options.resampled and not problem.held_out else ""
+    rows = f" ({problem.rows.reason})" if with_rows and options.resampled and not problem.held_out else ""
     return f"{search}; {choice}. {model} on {problem.n:,} rows{rows}."

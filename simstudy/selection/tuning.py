@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -45,12 +45,12 @@ class Tuned(NamedTuple):
 
 
 def tune(
-    problem: Problem, y: Floats | None = None, prepared: Iterable[Batch] | None = None, jobs: int | None = 1, show_progress: bool = False
+    problem: Problem, y: Floats | None = None, prepared: list[Batch] | None = None, jobs: int | None = 1, show_progress: bool = False
 ) -> Tuned:
     """Search the problem's own response, or `y`. `prepared` are the problem's batches, if already made."""
     options, forced = problem.options, problem.forced
     splits = problem.splits() if prepared is None else None
-    count = len(splits.bounds) if splits else 1
+    count = sum(len(batch.folds.training) for batch in prepared) if prepared else len(splits.bounds) if splits else 1
     large = count > 1 and _operations(problem) * count > _WORTH_THREADS and (show_progress or jobs != 1)
     stream = iter(prepared or batches(problem, splits, math.ceil(count / 64) if large else count))
     final = next(stream)

@@ -48,27 +48,17 @@ def _spread(values: pd.Series, codes: np.ndarray, like: pd.Series) -> pd.Series:
     return pd.Series(values.array.take(codes, allow_fill=True), like.index, name=like.name)
 
 
-def _undecorated(values: pd.Series) -> pd.Series:
+def numbers_with(values: pd.Series, decimal: str) -> pd.Series:
+    """NaN for whatever is not a number with this decimal mark. Currency and percent signs are passed over."""
     signed = values.str.replace("\u2212", "-").str.replace(r"^\((.*)\)$", r"-\1", regex=True)
-    return signed.str.replace(r"^-[$€£¥]", "-", regex=True).str.replace(_DECORATION, "", regex=True)
-
-
-def _numbers(values: pd.Series, decimal: str) -> pd.Series:
-    """NaN for whatever is not a number with this decimal mark."""
-    valid = values.str.fullmatch(f"{_PLAIN[decimal]}|{_GROUPED[decimal]}") | values.str.fullmatch(_INFINITY)
-    digits = values.where(valid).str.replace(rf"[^-+\w{decimal}]", "", regex=True).str.replace(",", ".")
+    bare = signed.str.replace(r"^-[$€£¥]", "-", regex=True).str.replace(_DECORATION, "", regex=True)
+    valid = bare.str.fullmatch(f"{_PLAIN[decimal]}|{_GROUPED[decimal]}") | bare.str.fullmatch(_INFINITY)
+    digits = bare.where(valid).str.replace(rf"[^-+\w{decimal}]", "", regex=True).str.replace(",", ".")
     return digits.astype("float64[pyarrow]").astype(float)
 
 
 def _blanks(values: pd.Series) -> pd.Series:
     return values.str.lower().isin(_MISSING_AMONG_NUMBERS) | values.str.fullmatch(_SPREADSHEET_ERROR)
-
-
-def decimal_marks(column: pd.Series) -> set[str]:
-    """The decimal marks under which every value is a number."""
-    values = _distinct(column)[1]
-    values = _undecorated(values[~_blanks(values)])
-    return {mark for mark in ".," if _numbers(values, mark).notna().all()}
 
 
 def typed(column: pd.Series, decimal: str | None = ".") -> pd.Series:
@@ -79,8 +69,7 @@ def typed(column: pd.Series, decimal: str | None = ".") -> pd.Series:
     codes, values = _distinct(column)
     blank = _blanks(values)
     if values[~blank].head(20).str.contains(r"\d|(?i:inf)").all() and (values.empty or not blank.all()):
-        bare = _undecorated(values)
-        readings = {mark: _numbers(bare, mark) for mark in ".,"}
+        readings = {mark: numbers_with(values, mark) for mark in ".,"}
         readings = {mark: numbers for mark, numbers in readings.items() if (numbers.notna() | blank).all()}
         if decimal is None and len(readings) == 2 and (differs := (readings["."] != readings[","]) & ~blank).any():
             _refuse(column, int(np.argmax(codes == differs.argmax())), "could have a decimal mark or a thousands mark. Say which with --decimal . or --decimal ,")
@@ -120,8 +109,8 @@ def _dates(values: pd.Series, column: pd.Series, codes: np.ndarray) -> pd.Series
 def refuse_stray_words(column: pd.Series, remedy: str = "Correct it, drop the column, or name it as categorical.") -> None:
     """Refuse text that is numbers or dates but for a few entries."""
     codes, values = _distinct(column)
-    counts, blank, bare = np.bincount(codes[codes >= 0], minlength=len(values)), _blanks(values), _undecorated(values)
-    numbers = max((_numbers(bare, mark).notna() for mark in ".,"), key=sum)
+    counts, blank = np.bincount(codes[codes >= 0], minlength=len(values)), _blanks(values)
+    numbers = max((numbers_with(values, mark).notna() for mark in ".,"), key=sum)
     for kind, regular in (("a number", numbers), ("a date", values.str.fullmatch(_DATE))):
         stray = ~regular & ~blank
         usual, unusual = counts[regular].sum(), counts[stray].sum()

@@ -1,0 +1,88 @@
+"""`select` and `audit`."""
+
+import json
+import logging
+import math
+import warnings
+from argparse import Namespace
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simstudy.errors import InputError
+from simstudy.selection.options import HELP, KINDS
+from simstudy.selection.roles import require_columns
+from simstudy.tables.files import read_table
+from simstudy.tables.layout import cell_text
+
+
+def select(arguments: Namespace) -> int:
+    from simstudy.selection.select import select
+
+    _show(_on_file(select, arguments), arguments)
+    return 0
+
+
+def audit(arguments: Namespace) -> int:
+    from simstudy.inference.audit import audit
+
+    if arguments.out:
+        from simstudy.report.pages import prepare_audit_folder
+
+        prepare_audit_folder(arguments.out)
+    report = _on_file(audit, arguments, "permutations", "bootstraps", "level", "candidates_tried", "sigma")
+    _show(report, arguments)
+    if arguments.out:
+        from simstudy.report.pages import write_audit
+
+        page = write_audit(report, arguments.out, f"{arguments.file.name}: {arguments.target}", _as_json(report))
+        logging.getLogger("simstudy").info(f"Wrote {page}")
+    return 0
+
+
+def _on_file(function: Callable[..., Any], arguments: Namespace, *more: str) -> Any:
+    target = cell_text(arguments.target)
+    frame = read_table(arguments.file, target, arguments.sheet, arguments.decimal, arguments.encoding)
+    options = {name: value for name in (*HELP, *more, "jobs") if (value := getattr(arguments, name)) is not None}
+    options |= {name: _columns(value, frame) for name, value in options.items() if KINDS.get(name) is list}
+    try:
+        require_columns(frame, "--target", [target])
+        require_columns(frame, "--drop", dropped := _columns(arguments.drop or [], frame))
+        if target in options.get("categorical", ()):
+            frame[target], options["categorical"] = frame[target].astype("category"), [n for n in options["categorical"] if n != target]
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The classes are separated")  # the notes say so
+            return function(frame.drop(columns=[target, *dropped]), frame[target], **options)
+    except InputError as error:
+        raise InputError(f"{arguments.file}: {error}") from None
+    except MemoryError:
+        raise InputError(f"{arguments.file}: memory ran out. Use --screen, --max-size or fewer --jobs.") from None
+
+
+def _columns(words: list[str], frame: pd.DataFrame) -> list[str]:
+    """Commas separate names, unless the whole word is one."""
+    return [cell_text(name) for word in words for name in ([word] if cell_text(word) in frame else word.split(",")) if name.strip()]
+
+
+def _show(result: Any, arguments: Namespace) -> None:
+    print(_as_json(result) if arguments.json else repr(result), flush=True)
+
+
+def _as_json(result: Any) -> str:
+    return json.dumps(_plain(result.to_dict()), allow_nan=False)
+
+
+def _plain(value: Any) -> Any:
+    """JSON has no NaN or infinity: they become null, and the text Infinity or -Infinity."""
+    if isinstance(value, pd.DataFrame):
+        return _plain(value.to_dict("records"))
+    if isinstance(value, dict | pd.Series):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [_plain(item) for item in value]
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else json.dumps(value)
+    return value

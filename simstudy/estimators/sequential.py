@@ -1,0 +1,74 @@
+"""Greedy forward or backward selection by cross-validated score."""
+
+from numbers import Integral
+from typing import Any, ClassVar, Literal
+
+from simstudy.estimators.refitting import Scorer, Terms, moved
+from simstudy.estimators.schema import Schema, about
+from simstudy.estimators.wrapper import Visit, WrapperSelector
+from simstudy.settings import is_number, option
+
+
+class SequentialFeatureSelector(WrapperSelector):
+    """Add or drop one column at a time, taking the move with the best cross-validated score.
+
+    After `fit`: `support_`, `n_features_to_select_`, `path_` (each step's features and score), and
+    `selection_score_`, which chose the columns and so flatters them; `simstudy.audit` gives an honest one.
+    `get_parameter_schema()` describes the parameters.
+    """
+
+    _parameters: ClassVar[dict[str, Schema]] = {
+        "n_features_to_select": about(
+            "A number, a share, or 'auto' to step for as long as the score gains at least tol.",
+            anyOf=[{"type": "integer", "minimum": 0}, {"type": "number", "exclusiveMinimum": 0, "maximum": 1}, {"const": "auto"}],
+        ),
+        "direction": about("Start from no columns and add, or from all and drop.", type="string", enum=["forward", "backward"]),
+        "tol": about("With 'auto', the least gain for which a step is taken. It may be negative.", type="number"),
+    }
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        n_features_to_select: int | float | str = "auto",
+        direction: Literal["forward", "backward"] = "forward",
+        scoring: Any = None,
+        cv: Any = 5,
+        tol: float = 0.0,
+        random_state: int | None = None,
+        *,
+        n_jobs: int | None = None,
+        force: Any = (),
+        feature_groups: Any = None,
+        force_refit: bool = False,
+    ) -> None:
+        self.estimator, self.n_features_to_select, self.direction = estimator, n_features_to_select, direction
+        self.scoring, self.cv, self.tol, self.random_state, self.n_jobs = scoring, cv, tol, random_state, n_jobs
+        self.force, self.feature_groups, self.force_refit = force, feature_groups, force_refit
+
+    @property
+    def n_features_to_select_(self) -> int:
+        return int(self.support_.sum())
+
+    def _wanted(self, forced: int, terms: int) -> int | None:
+        wanted = self.n_features_to_select
+        if wanted == "auto":
+            option("tol", self.tol).number()
+            return None
+        if isinstance(wanted, Integral) and forced <= int(wanted) <= terms:
+            return int(wanted)
+        if is_number(wanted) and not isinstance(wanted, Integral) and 0 < float(wanted) <= 1:
+            return max(int(terms * float(wanted)), forced, 1)
+        return option("n_features_to_select", wanted).expected(f"'auto', a share, or from {forced} to the {terms} feature(s)")
+
+    def _search(self, scorer: Scorer, forced: Terms, free: list[int]) -> tuple[Visit, list[Visit]]:
+        wanted = self._wanted(len(forced), len(forced) + len(free))
+        terms = forced if self.direction == "forward" else forced.union(free)
+        visits = [(terms, scorer(terms, [-1])[0])]
+        while free and len(terms) != wanted:
+            scores = scorer(terms, free)
+            best = int(scores.argmax())
+            if wanted is None and not scores[best] >= visits[-1][1] + self.tol:
+                break
+            terms = moved(terms, free.pop(best))
+            visits.append((terms, scores[best]))
+        return visits[-1], visits

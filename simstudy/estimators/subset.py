@@ -1,0 +1,81 @@
+"""`simstudy.select` as a step of a pipeline."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from simstudy.errors import InputError
+from simstudy.estimators.schema import COLUMNS, Schema, about, parameter_schema, whole
+from simstudy.selection.options import CHOICES, HELP, KINDS
+from simstudy.selection.select import select
+
+
+class SubsetSelector(SelectorMixin, BaseEstimator):
+    """Keep the columns that `simstudy.select` chooses, with the same options. `selection_` is its result."""
+
+    def __init__(
+        self,
+        search: str = "forward",
+        criterion: str = "cv",
+        *,
+        size: int | None = None,
+        max_size: int | None = None,
+        screen: int | None = None,
+        force: Any = (),
+        family: str = "auto",
+        penalty: float | None = None,
+        intercept: bool = True,
+        missing: str = "auto",
+        folds: int = 10,
+        rows: str = "auto",
+        time: Any = None,
+        groups: Any = None,
+        gap: int | None = None,
+        time_limit: float | None = None,
+        seed: int = 0,
+        jobs: int | None = None,
+        refit: bool = False,
+        one_se: bool = False,
+        loss: str = "deviance",
+        validation: float | None = None,
+        categorical: Any = (),
+        keep: Any = (),
+    ) -> None:
+        vars(self).update({name: value for name, value in locals().items() if name != "self"})
+
+    def fit(self, X: Any, y: Any, groups: Any = None, time: Any = None) -> "SubsetSelector":
+        """`groups` and `time` are arrays; the constructor's are columns of X."""
+        if y is None:
+            raise InputError("SubsetSelector requires y to be passed, but the target y is None.")
+        X = validate_data(self, X, ensure_all_finite="allow-nan", ensure_min_samples=3, skip_check_array=hasattr(X, "iloc"))
+        arrays = {name: values for name, values in (("groups", groups), ("time", time)) if values is not None}
+        self.selection_ = select(X, y if hasattr(y, "iloc") else np.asarray(y), **self.get_params() | arrays)
+        chosen = set(self.selection_.selected)
+        self.support_ = np.array([name in chosen for name in getattr(X, "columns", range(self.n_features_in_))])
+        return self
+
+    def _get_support_mask(self) -> Any:
+        check_is_fitted(self)
+        return self.support_
+
+    @classmethod
+    def get_parameter_schema(cls) -> Schema:
+        """A JSON Schema of the constructor's parameters."""
+        forms: dict[Any, Schema] = {
+            bool: {"type": "boolean"},
+            int: {"type": ["integer", "null"]},
+            float: {"type": ["number", "null"]},
+            list: COLUMNS,
+            str: {"type": ["string", "integer", "null"]},
+        }
+        described = {name: about(text, **{"enum": list(CHOICES[name])} if name in CHOICES else forms[KINDS[name]]) for name, text in HELP.items()}
+        return parameter_schema(cls, described | {"jobs": whole("Threads. Null means all usable cores.")})
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

@@ -1,0 +1,131 @@
+"""An audit in words and tables, for the terminal and the page alike."""
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from simstudy.errors import listing
+from simstudy.inference.bootstrap import block_length
+from simstudy.selection.result import describe_search
+from simstudy.text import Table, paragraph, text_table
+
+if TYPE_CHECKING:
+    from simstudy.inference.result import Audit
+
+MOST_TERMS_SHOWN = 20
+
+
+class Section(NamedTuple):
+    key: str
+    title: str
+    table: Table | None
+    paragraphs: list[str]
+
+
+def _number(value: float, digits: int = 4) -> str:
+    if math.isnan(value):
+        return "-"
+    return f"{value:z,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value:z.{digits}g}"
+
+
+def _p(value: float) -> str:
+    return "<1e-300" if value == 0 else _number(value, 2)
+
+
+def verdict(audit: "Audit") -> str:
+    problem, alpha, count = audit.findings.problem, round(1 - audit.findings.level, 12), len(audit.null_statistics)
+    gain, p_value = 1 - audit.prediction_error / audit.baseline_error, f"p = {_p(audit.p_value)}"
+    if audit.selected is not None and len(audit.selected) == len(problem.forced):
+        first = f"No evidence of signal: the search chose no terms{' beyond the forced ones' * bool(len(problem.forced))} ({p_value})."
+    elif audit.p_value <= alpha:
+        first = f"Signal: the search found more than it finds in noise ({p_value})."
+    elif 1 / (count + 1) > alpha:
+        first = f"Undecided: {count} permutations cannot give a p-value as low as {alpha:g} ({p_value})."
+    else:
+        first = f"No evidence of signal: the search finds as much in noise ({p_value})."
+    predicts = f"On unseen rows its error is {abs(gain):.1%} {'below' if gain > 0 else 'above'} that of predicting the mean."
+    if audit.candidates_tried > audit.candidates:
+        scope = f"The null covers only the {audit.candidates:,} columns supplied; the p-value is raised, conservatively, for the {audit.candidates_tried:,} tried."
+    else:
+        scope = f"The null covers only the {audit.candidates:,} columns supplied; if more were tried, give candidates_tried."
+    return f"{first} {predicts} {scope}"
+
+
+def sections(audit: "Audit") -> Iterator[Section]:
+    findings, problem = audit.findings, audit.findings.problem
+    search = describe_search(problem, with_rows=False) if audit.selection else f"A scikit-learn pipeline on {problem.n:,} rows."
+    examined = f" {audit.models_examined:,} models were examined." if audit.selection else ""
+    chosen = [] if audit.selected is None else [f"Selected {len(audit.selected)} of {len(problem.design.terms):,}: {listing(audit.selected, 40) or 'none'}"]
+    gap = f", with a gap of {problem.rows.gap} before each forward fold" if problem.rows.serial else ""
+    yield Section("search", "The search", None, [search + examined, f"Rows are {audit.rows}{gap}.", *chosen, *audit.notes])
+
+    rows = [
+        [f"{audit.statistic_name}: observed", _number(audit.statistic)],
+        ["in noise, on average (the zero point)", _number(audit.zero_point)],
+        ["in noise, 95th percentile", _number(float(np.quantile(audit.null_statistics, 0.95)))],
+        ["p-value of the whole search", _p(audit.permutation_p_value)],
+        *([[f"the same, for {audit.candidates_tried:,} candidates", _p(audit.p_value)]] * (audit.candidates_tried > audit.candidates)),
+        ["naive p-value, which ignores the search", _p(audit.naive_p_value)],
+    ]
+    yield Section("null", "Against noise", Table([f"{len(audit.null_statistics):,} {findings.null}", "value"], rows), [])
+
+    loss = "mean deviance" if problem.binomial else "mean squared error"
+    rows = [
+        ["search inside each fold", f"{_number(audit.prediction_error)} ± {_number(audit.prediction_error_se, 2)}"],
+        ["terms chosen on all rows (leaky)", _number(audit.leaky_error)],
+        ["predicting the mean", _number(audit.baseline_error)],
+    ]
+    yield Section("prediction", "Prediction", Table([f"{len(findings.tested)} folds", loss], rows), [])
+    if findings.bootstraps:
+        yield _stability(audit)
+    yield _intervals(audit)
+
+
+def shown_terms(audit: "Audit") -> list:
+    """The selected terms, and the others that are chosen most often."""
+    frequency, selected = audit.selection_frequency, set(audit.selected or ())
+    rivals = [term for term in frequency.index[frequency >= 0.2] if term not in selected][:5]
+    return [term for term in frequency.index if term in selected or term in rivals][:MOST_TERMS_SHOWN] or list(frequency.index[:5])
+
+
+def _stability(audit: "Audit") -> Section:
+    rows, design, terms = audit.findings.problem.rows, audit.findings.problem.design, shown_terms(audit)
+    lines = []
+    for term in terms:
+        labels, selected = design.labels([design.position(term, "term")]), term in (audit.selected or ())
+        known = audit.selection and selected and len(labels) == 1
+        values = (audit.selection.coefficients[labels[0]], audit.bootstrap_se[labels[0]]) if audit.selection and known else (math.nan, math.nan)
+        lines.append([str(term), "yes" if selected else "no", f"{audit.selection_frequency[term]:.0%}", *map(_number, values)])
+    unit = f"blocks of {block_length(rows)} periods" if rows.serial else "rows" if rows.count == len(rows.units) else "groups"
+    hidden = len(set(audit.selected or ()) - set(terms))
+    table = Table(["term", "selected", "chosen again", "coefficient", "bootstrap SE"], lines)
+    return Section("stability", f"Stability over {len(audit.findings.bootstraps):,} bootstrap resamples of {unit}", table, [f"{hidden} more selected terms are in selection_frequency."] * bool(hidden))
+
+
+def _intervals(audit: "Audit") -> Section:
+    findings, rows = audit.findings, audit.findings.problem.rows
+    shown = audit.intervals.groupby("kind").head(MOST_TERMS_SHOWN)
+    lines = [[str(row.term), row.kind, *map(_number, (row.estimate, row.lower, row.upper)), _p(row.p_value)] for row in shown.itertuples()]
+    assumes = "a stationary series" if rows.serial else "independent rows" if rows.count == len(rows.units) else "independent groups"
+    texts = {
+        "split": f"Split: the search was run on {'the earlier' if rows.serial else 'a random'} half of the rows, and may choose other terms "
+        f"there; the rest estimate that model's population coefficients. They assume {assumes}; p-values are two-sided.",
+        "selective": "Selective: for the selected model's coefficients at these rows, given that it was selected. They assume "
+        f"independent normal noise of one standard deviation ({findings.sigma}); p-values are one-sided.",
+    }
+    paragraphs = [texts[kind] if len(found.columns) else f"No {kind} intervals: {'half of the rows' if kind == 'split' else 'the search'} chose no terms." for kind, found in findings.intervals.items()]
+    paragraphs += [f"No {kind} intervals: {reason}." for kind, reason in findings.withheld.items()]
+    paragraphs += ["A dash marks a term that separates the classes."] * bool(shown["lower"].isna().any())
+    paragraphs += [f"{len(audit.intervals) - len(shown)} more rows are in intervals."] * (len(shown) < len(audit.intervals))
+    table = Table(["term", "kind", "estimate", "lower", "upper", "p-value"], lines)
+    return Section("intervals", f"{100 * findings.level:g}% intervals", table if lines else None, paragraphs)
+
+
+def account_text(audit: "Audit") -> str:
+    pieces = [paragraph(audit.verdict)]
+    for section in sections(audit):
+        table = [text_table(*section.table[:2], left=[section.table.header[0], "kind"])] if section.table else []
+        pieces.append("\n".join([section.title.upper(), *table, *map(paragraph, section.paragraphs)]))
+    return "\n\n".join(pieces)

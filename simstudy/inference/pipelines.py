@@ -1,0 +1,120 @@
+"""A scikit-learn pipeline as the procedure that is audited."""
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import logit
+from sklearn.base import clone, is_classifier
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing as indexed
+
+from simstudy.errors import InputError, describe
+from simstudy.inference.intervals import Intervals, Unavailable, halves, held_out_intervals
+from simstudy.inference.prediction import baseline_loss, outer_folds
+from simstudy.inference.procedures import Choice, Statistic, total_loss
+from simstudy.kernels.compiler import Floats, Integers
+from simstudy.selection.problem import Problem
+
+_NULL_FOLDS = 5
+
+
+class _Fit(NamedTuple):
+    head: Any  # the transformers, or None
+    tail: Any  # None if they left no column, or the rows have one class
+    mean: float
+
+
+class PipelineProcedure:
+    """Its statistic is the cross-validated gain over the mean, since a flexible model fits any response well."""
+
+    def __init__(self, problem: Problem, estimator: Any, X: Any) -> None:
+        if not hasattr(estimator, "fit"):
+            raise InputError(f"estimator must be a scikit-learn estimator or pipeline, not {type(estimator).__name__}.")
+        steps = list(estimator.steps) if isinstance(estimator, Pipeline) else [("estimator", estimator)]
+        if not hasattr(steps[-1][1], "predict"):
+            steps.append(("regression", LogisticRegression(max_iter=1000) if problem.binomial else LinearRegression()))
+        pipeline = clone(Pipeline(steps))
+        unseeded = [name for name, value in pipeline.get_params().items() if name.endswith("random_state") and value is None]
+        pipeline.set_params(**dict.fromkeys(unseeded, problem.options.seed))
+        if is_classifier(pipeline) and not problem.binomial:
+            raise InputError("The estimator is a classifier, and the target does not have two classes.")
+        self.problem, self._pipeline, self._X = problem, pipeline, indexed(X, problem.kept)
+        try:
+            self._whole = self._fit(np.arange(problem.n), problem.y)
+        except Exception as error:
+            raise InputError(f"The estimator cannot be fitted to this data ({describe(error)}).") from error
+        self.chosen = self._choice(self._whole)
+
+    def _fit(self, rows: Integers, y: Floats, head: Any = None) -> _Fit:
+        X, target = indexed(self._X, rows), y[rows].astype(int) if self.problem.binomial else y[rows]
+        if target.min() == target.max():
+            return _Fit(None, None, target.mean())
+        with warnings.catch_warnings(action="ignore"):  # the same ones would come from every resample
+            if head is not None:
+                X = head.transform(X)
+            elif len(self._pipeline) > 1:
+                X = (head := clone(self._pipeline[:-1])).fit_transform(X, target)
+            return _Fit(head, clone(self._pipeline[-1]).fit(X, target) if X.shape[1] else None, target.mean())
+
+    def _predictor(self, fit: _Fit, rows: Integers) -> Floats:
+        if fit.tail is None:
+            mean = np.full(len(rows), fit.mean)
+        else:
+            X = indexed(self._X, rows) if fit.head is None else fit.head.transform(indexed(self._X, rows))
+            if is_classifier(fit.tail) and not hasattr(fit.tail, "predict_proba"):
+                return np.ravel(fit.tail.decision_function(X)).astype(float)
+            mean = fit.tail.predict_proba(X)[:, 1] if is_classifier(fit.tail) else np.ravel(fit.tail.predict(X))
+        # A vote of 0 or 1 is no surer than the rows behind it.
+        return logit(np.clip(mean, 0.5 / self.problem.n, 1 - 0.5 / self.problem.n)) if self.problem.binomial else mean.astype(float)
+
+    def _choice(self, fit: _Fit) -> Choice | None:
+        """The terms whose names survive the transformers, and that the final model does not set to 0."""
+        design, none = self.problem.design, np.empty(0, np.int64)
+        if fit.tail is None:
+            return Choice(none, none, np.empty(0))
+        given = [str(name) for name in self._X.columns] if hasattr(self._X, "columns") else [f"x{j}" for j in design.terms]
+        names = np.array(given, object)
+        try:
+            names = names if fit.head is None else fit.head.get_feature_names_out(names if hasattr(fit.head, "feature_names_in_") else None)
+        except (AttributeError, ValueError):
+            return None
+        weights = np.ravel(getattr(fit.tail, "coef_", getattr(fit.tail, "support_", np.ones(len(names)))))
+        names = names[weights != 0] if len(weights) == len(names) else names
+        places = {str(name) if hasattr(fit.head or fit.tail, "feature_names_in_") else f"x{j}": j for j, name in enumerate(design.terms)}
+        terms = [_source(str(name), places) for name in names]
+        return None if None in terms else Choice(np.unique(np.array(terms, np.int64)), none, np.empty(0))
+
+    def statistic(self, y: Floats) -> Statistic:
+        problem, honest, empty = self.problem.with_response(y), 0.0, 0.0
+        folds = outer_folds(problem, _NULL_FOLDS)
+        for training, test in folds:
+            honest += total_loss(problem, self._predictor(self._fit(training, y), test), test)
+            empty += baseline_loss(problem, training, test)
+        tested = sum(len(test) for _, test in folds)
+        return Statistic((empty - honest) / tested, empty / tested)
+
+    def choice(self, rows: Integers) -> Choice | None:
+        return self._choice(self._fit(rows, self.problem.y))
+
+    def losses(self, training: Integers, test: Integers) -> tuple[float, float]:
+        fits = (self._fit(training, self.problem.y, head) for head in (None, self._whole.head))
+        honest, leaky = (total_loss(self.problem, self._predictor(fit, test), test) for fit in fits)
+        return honest, leaky
+
+    def split(self, level: float) -> Intervals:
+        first, second = halves(self.problem)
+        if (choice := self.choice(first)) is None:
+            raise Unavailable("the pipeline does not say which of the columns it uses")
+        return held_out_intervals(self.problem.take(second), choice.terms, level)
+
+
+def _source(name: str, places: dict[str, int]) -> int | None:
+    """The term behind an output such as `encoder__colour_red`."""
+    for stem in (name, name.partition("__")[2]):
+        while stem and stem not in places:
+            stem = stem.rpartition("_")[0]
+        if stem:
+            return places[stem]
+    return None

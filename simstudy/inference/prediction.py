@@ -1,0 +1,22 @@
+"""The folds in which a whole procedure is scored."""
+
+import math
+
+import numpy as np
+
+from simstudy.inference.procedures import total_loss
+from simstudy.kernels.compiler import Integers
+from simstudy.selection.problem import Problem
+
+
+def outer_folds(problem: Problem, folds: int) -> list[tuple[Integers, Integers]]:
+    """Training and test rows. They differ from the folds that tuned the size on all rows."""
+    training, test_rows, starts = problem.rows.folds(folds, problem.options.seed + 2).masks(slice(None))
+    return list(zip(map(np.flatnonzero, training), np.split(test_rows, starts[1:-1])))
+
+
+def baseline_loss(problem: Problem, training: Integers, test: Integers) -> float:
+    """Of predicting the training rows' mean."""
+    mean = float(problem.y[training].mean())
+    level = math.log((mean + 1e-12) / (1 - mean + 1e-12)) if problem.binomial else mean
+    return total_loss(problem, np.full(len(test), level), test)

@@ -1,0 +1,110 @@
+"""What the audit repeats: a search, from the raw columns to a prediction."""
+
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from simstudy.inference.intervals import Intervals, split_intervals
+from simstudy.kernels.compiler import Floats, Integers
+from simstudy.kernels.scores import LOG_LOSS, SQUARED_ERROR, summed_losses
+from simstudy.selection.batches import Batch, batches
+from simstudy.selection.criteria import criterion_values
+from simstudy.selection.fitted import Fitted, fit_chosen, fit_terms
+from simstudy.selection.problem import Problem, require_feasible
+from simstudy.selection.tuning import Tuned, tune
+
+_MOST_VALUES_KEPT = 1e8
+_SUREST = 14.0  # on the logit scale; one separated fit would otherwise swamp a mean deviance
+
+
+class Statistic(NamedTuple):
+    value: float
+    unit: float = 1.0  # the empty model's error, if the value is in those units
+
+
+class Choice(NamedTuple):
+    terms: Integers
+    columns: Integers  # those that have a slope, if slopes are known
+    slopes: Floats
+
+
+class Procedure(Protocol):
+    problem: Problem
+
+    @property
+    def chosen(self) -> Choice | None:
+        """None if the procedure does not say which terms it uses."""
+
+    def statistic(self, y: Floats) -> Statistic: ...
+
+    def choice(self, rows: Integers) -> Choice | None: ...
+
+    def losses(self, training: Integers, test: Integers) -> tuple[float, float]:
+        """The test rows' total loss: with the search on the training rows, and with its choice on all rows."""
+
+    def split(self, level: float) -> Intervals: ...
+
+
+def total_loss(problem: Problem, linear_predictor: Floats, rows: Integers) -> float:
+    predicted = np.clip(linear_predictor, -_SUREST, _SUREST) if problem.binomial else linear_predictor
+    return float(summed_losses(LOG_LOSS if problem.binomial else SQUARED_ERROR, predicted[None], problem.y, rows)[0])
+
+
+def linear_predictor(problem: Problem, fitted: Fitted, rows: Integers) -> Floats:
+    return fitted.linear_predictor(problem.design.matrix[np.ix_(problem.kept[rows], fitted.columns)])
+
+
+def statistic_of(tuned: Tuned) -> Statistic:
+    """The share of deviance explained for a fixed size, and otherwise the criterion's gain over the empty model."""
+    path, name = tuned.path, tuned.job.options.tuned_by
+    entries = [int((path.deviance < np.inf).argmax()), tuned.entry]
+    if tuned.error is not None:
+        return Statistic(float(tuned.error[entries[0]] - tuned.error[tuned.entry]), float(tuned.error[entries[0]]))
+    if name is None:
+        return Statistic(float(1 - path.deviance[tuned.entry] / path.deviance[entries[0]]))
+    deviance = path.deviance[entries]
+    empty, chosen = criterion_values(name, tuned.job.scale, deviance, path.rank[entries], path.size[entries], deviance[0])
+    return Statistic(float(chosen - empty if name == "adjusted_r2" else empty - chosen))
+
+
+class Search:
+    """The procedure of `simstudy.select`."""
+
+    def __init__(self, problem: Problem, tuned: Tuned | None = None) -> None:
+        self.problem, self.tuned = problem, tuned or tune(problem)
+
+    @cached_property
+    def _prepared(self) -> list[Batch] | None:
+        """What does not depend on the response is worked out once, if it fits in memory."""
+        splits, folds = self.problem.splits(), self.tuned.final.folds
+        count = 1 if splits is None else len(splits.bounds)
+        if count == len(folds.training):
+            return [self.tuned.final]
+        size = (folds.training.size + folds.grams.size + folds.columns[1:].size) * count / len(folds.training)
+        return list(batches(self.problem, splits)) if size + count * folds.columns.size * (len(folds.training) == 1) < _MOST_VALUES_KEPT else None
+
+    @property
+    def chosen(self) -> Choice:
+        return _choice(self.tuned)
+
+    def statistic(self, y: Floats) -> Statistic:
+        return statistic_of(self.tuned if y is self.problem.y else tune(self.problem, y, self._prepared))
+
+    def choice(self, rows: Integers) -> Choice:
+        return _choice(tune(self.problem.take(rows)))
+
+    def losses(self, training: Integers, test: Integers) -> tuple[float, float]:
+        require_feasible(part := self.problem.take(training))
+        tuned = tune(part)
+        fits = (fit_chosen(tuned), fit_terms(tuned.final, part.y, part.binomial, self.tuned.terms))
+        honest, leaky = (total_loss(self.problem, linear_predictor(self.problem, fit, test), test) for fit in fits)
+        return honest, leaky
+
+    def split(self, level: float) -> Intervals:
+        return split_intervals(self.problem, level)
+
+
+def _choice(tuned: Tuned) -> Choice:
+    fitted = fit_chosen(tuned)
+    return Choice(fitted.terms, fitted.columns, fitted.slopes)

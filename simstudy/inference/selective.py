@@ -1,0 +1,79 @@
+"""Exact intervals and p-values for a linear model, given that forward search or the lasso chose it.
+
+The choice confines y to a polyhedron. Along the line on which one coefficient alone moves, that is a range.
+"""
+
+import math
+
+import numpy as np
+
+from simstudy.inference.intervals import Intervals, Unavailable
+from simstudy.inference.truncated_normal import Truncated, interval, upper_tail
+from simstudy.kernels.compiler import Floats, Integers
+from simstudy.kernels.tolerances import ALIASED
+from simstudy.selection.batches import SCALE
+from simstudy.selection.problem import Problem
+from simstudy.selection.tuning import Tuned, full_variance
+
+
+def require_selective(problem: Problem) -> None:
+    options, design = problem.options, problem.design
+    for wrong, reason in (
+        (problem.binomial or options.search not in ("forward", "lasso"), "they exist for linear forward search and the linear lasso"),
+        (options.search == "forward" and options.size is None, "a size tuned on these rows is part of the selection. Fix size in advance"),
+        (options.search == "lasso" and (options.penalty is None or options.max_size), "a penalty taken from these rows is part of the selection. Fix penalty in advance"),
+        (options.screen is not None, "they do not account for the screen"),
+        (design.starts[-1] > len(design.terms), "they do not cover terms of several columns"),
+        (problem.rows.serial or problem.rows.count < problem.n, "they assume independent rows"),
+    ):
+        if wrong:
+            raise Unavailable(reason)
+
+
+def selective_intervals(problem: Problem, tuned: Tuned, level: float, sigma: float | None = None) -> tuple[Intervals, float]:
+    """With the sigma that was used. Each p-value is one-sided, towards the sign with which its term came in."""
+    require_selective(problem)
+    sigma = sigma or math.sqrt(full_variance(tuned.job.y, tuned.final))
+    if math.isnan(sigma):
+        raise Unavailable("the full model leaves no rows to estimate the noise from. Give sigma")
+    columns, y = tuned.final.folds.columns[0], tuned.job.y - problem.options.intercept * tuned.job.y.mean()
+    order, forced = tuned.path.terms(tuned.entry), problem.forced
+    searched = order[~np.isin(order, forced)]
+    left, values, _ = np.linalg.svd(columns[forced].T, full_matrices=False)
+    kept = left[:, values**2 > ALIASED]
+    columns = columns - columns @ kept @ kept.T
+    basis, factor = np.linalg.qr(columns[searched].T)
+    duals = np.linalg.solve(factor, basis.T)  # a row's product with y is its coefficient
+    lengths = np.linalg.norm(duals, axis=1)
+    along = np.vstack([y, duals / lengths[:, None]])  # y, and the unit direction of each coefficient
+    if tuned.path.shrunk is None:
+        signs, constraints = _forward_constraints(columns, searched, along)
+    else:
+        penalty, shrunk = problem.options.penalty or 0.0, tuned.path.shrunk
+        signs = np.sign(shrunk.betas[tuned.entry, [shrunk.columns.tolist().index(j) for j in searched]])
+        constraints = signs[:, None] * (duals @ along.T)
+        constraints[:, 0] -= signs * (duals @ (signs @ duals)) * penalty * math.sqrt(len(y))
+    rows = []
+    for index, sign in enumerate(signs):
+        slack, rate = np.maximum(constraints[:, 0], 0) / sigma, constraints[:, index + 1]
+        below, above = (np.min(slack[side] / abs(rate[side]), initial=np.inf) for side in (rate > 1e-12, rate < -1e-12))
+        law = Truncated(float(along[index + 1] @ y) / sigma, float(below), float(above))
+        rows.append((law.observed, *interval(law, level), upper_tail(law if sign > 0 else law.mirrored())))
+    table = np.reshape(rows, (-1, 4)).T
+    table[:3] *= sigma * lengths / tuned.final.moments[SCALE, searched]
+    return Intervals(tuned.terms, searched, *table), sigma
+
+
+def _forward_constraints(columns: Floats, order: Integers, along: Floats) -> tuple[Floats, Floats]:
+    """The signs of entry, and each condition's product with each row of `along`. That with y is at least 0."""
+    signs, constraints, least = np.empty(len(order)), [np.empty((0, len(along)))], ALIASED
+    for step, entering in enumerate(order):
+        squares = (columns * columns).sum(axis=1)
+        direction = columns[entering] / math.sqrt(squares[entering])
+        signs[step], loadings = math.copysign(1, direction @ along[0]), columns @ direction
+        rivals = squares - loadings**2 > least + 1e-12 * squares  # a copy of the winner sets no condition
+        products = (columns @ along.T)[rivals] / np.sqrt(squares[rivals])[:, None]
+        winner = signs[step] * (along @ direction)[None]
+        constraints += [winner, winner - products, winner + products]
+        columns -= np.outer(loadings, direction)
+    return signs, np.vstack(constraints)
