@@ -11,6 +11,8 @@ if __name__ == "__main__":
         sys.exit(f"No benchmark is called {unknown.pop()}. Choose from: {', '.join(NAMES)}.")
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for the peers too; threads are always asked for by name
     for name in sys.argv[1:] or NAMES:
-        print(f"\n### {name}\n\n| Work | Time | Memory | Peer | Its time | Ratio |\n|---|--:|--:|---|--:|--:|")
+        print(
+            f"\n### {name}\n\n| Work | Time | Memory | Peer | Its time | Ratio |\n|---|--:|--:|---|--:|--:|"
+        )
         for row in import_module(f"benchmarks.{name}").rows():
             print(row, flush=True)

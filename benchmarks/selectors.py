@@ -11,7 +11,11 @@ from benchmarks.timing import call, regression, row
 from simstudy.estimators import BestFirstSelector, SequentialFeatureSelector, SubsetSelector
 
 CASES = [
-    *((model, n, p, size, "forward") for model in (LinearRegression, Ridge, LogisticRegression) for n, p, size in ((200, 20, 5), (500, 50, 10), (2000, 100, 15))),
+    *(
+        (model, n, p, size, "forward")
+        for model in (LinearRegression, Ridge, LogisticRegression)
+        for n, p, size in ((200, 20, 5), (500, 50, 10), (2000, 100, 15))
+    ),
     (LinearRegression, 500, 50, 10, "backward"),
     (LogisticRegression, 500, 50, 10, "backward"),
     (KNeighborsRegressor, 500, 20, 5, "forward"),
@@ -23,7 +27,10 @@ def rows():
         X, y = regression(n, p, 0.5, binomial=model is LogisticRegression)
         options = {"n_features_to_select": size, "direction": direction}
         ours = call(partial(SequentialFeatureSelector(model(), **options).fit, X, y))
-        peers = {"scikit-learn": ScikitLearn(model(), **options), "mlxtend": Mlxtend(model(), size, forward=direction == "forward")}
+        peers = {
+            "scikit-learn": ScikitLearn(model(), **options),
+            "mlxtend": Mlxtend(model(), size, forward=direction == "forward"),
+        }
         theirs, peer = min((call(partial(each.fit, X, y), ours=False), name) for name, each in peers.items())
         yield row(f"{model.__name__}, {direction}, {size} of {p}, n={n:,}", ours, peer, theirs)
     X, y = regression(500, 50, 0.5)

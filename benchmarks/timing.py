@@ -93,7 +93,11 @@ def _duration(seconds):
 def row(work, cost, peer="", theirs=None):
     """The ratio is the peer's time over ours."""
     memory = "" if cost.megabytes is None else f"{cost.megabytes:,.0f} MB" if cost.megabytes >= 1 else "<1 MB"
-    other = f"{_duration(theirs.seconds)} | {float(f'{theirs.seconds / cost.seconds:.3g}'):g}x" if theirs else " | "
+    other = (
+        f"{_duration(theirs.seconds)} | {float(f'{theirs.seconds / cost.seconds:.3g}'):g}x"
+        if theirs
+        else " | "
+    )
     return f"| {work} | {_duration(cost.seconds)} | {memory} | {peer}{' (not installed)' if peer and not theirs else ''} | {other} |"
 
 
@@ -103,5 +107,7 @@ def regression(n, p, correlation=0.0, signals=5, binomial=False, seed=0):
     X = rng.standard_normal((n, p))
     for j in range(1, p if correlation else 0):
         X[:, j] = correlation * X[:, j - 1] + (1 - correlation**2) ** 0.5 * X[:, j]
-    y = X[:, np.linspace(0, p - 1, signals).astype(int)].sum(axis=1) + max(signals, 1) ** 0.5 * rng.standard_normal(n)
+    y = X[:, np.linspace(0, p - 1, signals).astype(int)].sum(axis=1) + max(
+        signals, 1
+    ) ** 0.5 * rng.standard_normal(n)
     return X, (y > 0).astype(int) if binomial else y

@@ -15,15 +15,19 @@ _HOMES = {
     "audit": "inference.audit",
     "select": "selection.select",
     "batched": "engine.marks",
+    "format_table": "report.formats",
+    "write_report": "report.pages",
     "load": "api",
     "replay": "api",
     "run": "api",
     "summarize": "analysis.frames",
 }
-__all__ = list(_HOMES)
+__all__ = [*_HOMES, "plots"]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plots":
+        return import_module("simstudy.report.plots")
     if name not in _HOMES:
         raise AttributeError(f"module 'simstudy' has no attribute {name!r}")
     globals()[name] = getattr(import_module(f"simstudy.{_HOMES[name]}"), name)

@@ -23,7 +23,12 @@ def printable(text: object, keep: str = "") -> str:
 
 def paragraph(text: str, bullet: str = "") -> str:
     return textwrap.fill(
-        printable(text), 100, initial_indent=bullet, subsequent_indent=" " * len(bullet), break_on_hyphens=False, break_long_words=False
+        printable(text),
+        100,
+        initial_indent=bullet,
+        subsequent_indent=" " * len(bullet),
+        break_on_hyphens=False,
+        break_long_words=False,
     )
 
 

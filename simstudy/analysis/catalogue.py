@@ -69,7 +69,7 @@ def _bias_eliminated_coverage(sample: Sample, level: float) -> Statistic:
 
 def _rejection(sample: Sample, alpha: float, null_value: float) -> Statistic:
     if "p_value" in sample:
-        return stats.rate(sample["p_value"] < alpha)
+        return stats.rate(sample["p_value"] <= alpha)
     return stats.rate(~_covers(sample, null_value, 1 - alpha))
 
 
@@ -115,7 +115,7 @@ CATALOGUE = {
         _LEVEL,
     ),
     "rejection": Definition(
-        "Share of p_value < alpha, or else of intervals that exclude `null_value`",
+        "Share of p_value <= alpha, or else of intervals that exclude `null_value`",
         _rejection,
         (("p_value",), *_INTERVAL),
         {"alpha": 0.05, "null_value": 0.0},

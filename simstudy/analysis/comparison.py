@@ -110,6 +110,7 @@ def _chance(evidence: Evidence, cell: int, column: Column, ours: Row, theirs: fl
     if isinstance(theirs, str):  # a sign is wrong only when the run is surely on the other side
         return 1.0 if (ours.value < 0) == (theirs == "negative") else _t_test(ours, abs(ours.value), None)
     rounding, size = 0.5 * 10.0 ** -_digits(column, theirs), evidence.published.replications
+    rounding = rounding if size or column.digits is not None else 0  # a level such as 0.05 is exact
     nearest = min(max(ours.value, theirs - rounding), theirs + rounding)
     if nearest == ours.value:
         return 1.0

@@ -41,7 +41,9 @@ def build_parser() -> ArgumentParser:
     _add_folder(command("compare", "running:compare", "set a run beside its published numbers"))
     report = command("report", "reporting:report", "write a run's page, DIR/report.html")
     _add_folder(report)
-    report.add_argument("--table", choices=["markdown", "latex", "csv"], help="print the table in this format instead")
+    report.add_argument(
+        "--table", choices=["markdown", "latex", "csv"], help="print the table in this format instead"
+    )
     _add_folder(command("status", "status:status", "show how far a run is"))
 
     replay = command("replay", "replay:replay", "run one replicate again, with its traceback if it fails")
@@ -58,16 +60,29 @@ def build_parser() -> ArgumentParser:
     )
     init.add_argument("--out", type=Path, default=Path(), metavar="DIR", help="default: the current folder")
 
-    _add_search_options(command("select", "selecting:select", "select the columns of a table that predict a target"))
+    _add_search_options(
+        command("select", "selecting:select", "select the columns of a table that predict a target")
+    )
     audit = command("audit", "selecting:audit", "say what a search of a table is worth")
     _add_search_options(audit)
     group = audit.add_argument_group("the audit")
     group.add_argument("--permutations", type=int, metavar="N", help="null responses (default: 999)")
     group.add_argument("--bootstraps", type=int, metavar="N", help="resamples of the rows (default: 500)")
-    group.add_argument("--level", type=float, metavar="X", help="of the intervals and the verdict (default: 0.95)")
-    group.add_argument("--candidates-tried", type=int, metavar="N", help="columns really looked at, in this file or not")
-    group.add_argument("--sigma", type=float, metavar="X", help="the noise, for selective intervals (default: the full model's)")
-    group.add_argument("--out", type=Path, metavar="DIR", help="also write DIR/report.html and DIR/audit.json")
+    group.add_argument(
+        "--level", type=float, metavar="X", help="of the intervals and the verdict (default: 0.95)"
+    )
+    group.add_argument(
+        "--candidates-tried", type=int, metavar="N", help="columns really looked at, in this file or not"
+    )
+    group.add_argument(
+        "--sigma",
+        type=float,
+        metavar="X",
+        help="the noise, for selective intervals (default: the full model's)",
+    )
+    group.add_argument(
+        "--out", type=Path, metavar="DIR", help="also write DIR/report.html and DIR/audit.json"
+    )
     return parser
 
 
@@ -87,7 +102,9 @@ def _add_search_options(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("the file")
     group.add_argument("--drop", **forms[list], help="columns to leave out")
     group.add_argument("--sheet", metavar="NAME", help="of a workbook (default: the one that has the target)")
-    group.add_argument("--decimal", choices=".,", metavar="MARK", help=". or , (default: as the numbers show)")
+    group.add_argument(
+        "--decimal", choices=".,", metavar="MARK", help=". or , (default: as the numbers show)"
+    )
     group.add_argument("--encoding", metavar="NAME", help="if it is not UTF-8, UTF-16 or Windows-1252")
     group = parser.add_argument_group("the search")
     for name, text in HELP.items():

@@ -37,7 +37,9 @@ def audit(arguments: Namespace) -> int:
     if arguments.out:
         from simstudy.report.pages import write_audit
 
-        page = write_audit(report, arguments.out, f"{arguments.file.name}: {arguments.target}", _as_json(report))
+        page = write_audit(
+            report, arguments.out, f"{arguments.file.name}: {arguments.target}", _as_json(report)
+        )
         logging.getLogger("simstudy").info(f"Wrote {page}")
     return 0
 
@@ -45,25 +47,37 @@ def audit(arguments: Namespace) -> int:
 def _on_file(function: Callable[..., Any], arguments: Namespace, *more: str) -> Any:
     target = cell_text(arguments.target)
     frame = read_table(arguments.file, target, arguments.sheet, arguments.decimal, arguments.encoding)
-    options = {name: value for name in (*HELP, *more, "jobs") if (value := getattr(arguments, name)) is not None}
+    options = {
+        name: value for name in (*HELP, *more, "jobs") if (value := getattr(arguments, name)) is not None
+    }
     options |= {name: _columns(value, frame) for name, value in options.items() if KINDS.get(name) is list}
     try:
         require_columns(frame, "--target", [target])
         require_columns(frame, "--drop", dropped := _columns(arguments.drop or [], frame))
         if target in options.get("categorical", ()):
-            frame[target], options["categorical"] = frame[target].astype("category"), [n for n in options["categorical"] if n != target]
+            frame[target], options["categorical"] = (
+                frame[target].astype("category"),
+                [n for n in options["categorical"] if n != target],
+            )
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The classes are separated")  # the notes say so
             return function(frame.drop(columns=[target, *dropped]), frame[target], **options)
     except InputError as error:
         raise InputError(f"{arguments.file}: {error}") from None
     except MemoryError:
-        raise InputError(f"{arguments.file}: memory ran out. Use --screen, --max-size or fewer --jobs.") from None
+        raise InputError(
+            f"{arguments.file}: memory ran out. Use --screen, --max-size or fewer --jobs."
+        ) from None
 
 
 def _columns(words: list[str], frame: pd.DataFrame) -> list[str]:
     """Commas separate names, unless the whole word is one."""
-    return [cell_text(name) for word in words for name in ([word] if cell_text(word) in frame else word.split(",")) if name.strip()]
+    return [
+        cell_text(name)
+        for word in words
+        for name in ([word] if cell_text(word) in frame else word.split(","))
+        if name.strip()
+    ]
 
 
 def _show(result: Any, arguments: Namespace) -> None:

@@ -20,7 +20,11 @@ def to_arrow(values: Sequence[Any] | np.ndarray, kind: pa.DataType, repeats: Any
     complete = isinstance(values, np.ndarray) and not values.dtype.hasobject
     valid = None if complete else pa.py_buffer(_bits([value is not None for value in values]))
     array = pa.Array.from_buffers(kind, len(values), [valid, *map(pa.py_buffer, buffers)])
-    return array if repeats is None else array.take(to_arrow(np.repeat(np.arange(len(values)), repeats), pa.int64()))
+    return (
+        array
+        if repeats is None
+        else array.take(to_arrow(np.repeat(np.arange(len(values)), repeats), pa.int64()))
+    )
 
 
 def _bits(flags: Any) -> Any:

@@ -24,7 +24,7 @@ _DYNAMIC = {"globals", "eval", "exec", "modules"}  # code that uses these may re
 @cache
 def _package_digest() -> str:
     """The built-in functions' version: their source, so that a checkout's edits count."""
-    layers = ("kernels", "parallel", "selection", "inference", "studies")
+    layers = ("kernels", "parallel", "tables", "selection", "inference", "studies")
     files = sorted(path for layer in layers for path in (PACKAGE / layer).glob("*.*"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
 

@@ -17,6 +17,7 @@ FORMAT = 1
 RECORD, UNFINISHED = "run.json", "unfinished.json"
 SUMMARY, TABLE, UNITS = "summary.parquet", "table.parquet", "units.parquet"
 _RESULTS = (RECORD, SUMMARY, TABLE, UNITS)
+PAGE = "report.html"
 _LOCK = ".simstudy.lock"
 
 Record = dict[str, Any]
@@ -62,6 +63,10 @@ def refuse_foreign(folder: Path) -> None:
                 f"{folder / name} is damaged or was not written by simstudy, and a run would replace it. "
                 "Move it, or choose another folder."
             )
+
+
+def is_own_page(path: Path) -> bool:
+    return path.is_file() and b'<meta name="generator" content="simstudy">' in path.read_bytes()[:300]
 
 
 def is_running(folder: Path) -> bool:
@@ -129,7 +134,7 @@ class Folder:
                 tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=self.path / "superseded")
             )
             aside.chmod(self.path.stat().st_mode)
-            for path in old:
+            for path in [*old, *filter(is_own_page, [self.path / PAGE])]:
                 path.rename(aside / path.name)
             logging.getLogger("simstudy").warning(f"The earlier results are kept in {aside}")
         for name, temporary in ready.items():

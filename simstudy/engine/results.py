@@ -168,7 +168,9 @@ def load_run(folder: Path) -> Run:
         latest_record(folder)
         raise InputError(f"The run in {folder} has not finished. Run it again to resume.")
     try:
-        summary, table = (pq.ParquetFile(pa.BufferReader((folder / n).read_bytes())).read() for n in (SUMMARY, TABLE))
+        summary, table = (
+            pq.ParquetFile(pa.BufferReader((folder / n).read_bytes())).read() for n in (SUMMARY, TABLE)
+        )
         return Run(record, summary, table, folder)
     except (OSError, ValueError):
         raise InputError(

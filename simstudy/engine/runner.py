@@ -79,7 +79,9 @@ def run_together(plans: Mapping[Path, Plan], jobs: int | None) -> list[Run]:
     """Recompute several studies side by side, which keeps cores busy while a sequential stream is drawn."""
     workers = job_count(jobs)
     share = math.ceil(workers / len(plans))
-    return Pool(min(workers, len(plans))).map(lambda out: run_plan(plans[out], out, share, recompute=True), plans)
+    return Pool(min(workers, len(plans))).map(
+        lambda out: run_plan(plans[out], out, share, recompute=True), plans
+    )
 
 
 def _wanted(plan: Plan, counts: Sequence[int]) -> dict[str, int]:

@@ -23,7 +23,9 @@ class BestFirstSelector(WrapperSelector):
             type="string",
             enum=["forward", "backward", "bidirectional"],
         ),
-        "search_termination": whole("Expansions in a row without a better score that end the search.", 1, optional=False),
+        "search_termination": whole(
+            "Expansions in a row without a better score that end the search.", 1, optional=False
+        ),
     }
 
     def __init__(
@@ -55,7 +57,11 @@ class BestFirstSelector(WrapperSelector):
         unexpanded = [(-scored[best], 0, best)]
         while unexpanded and fruitless < patience:
             terms, record = heapq.heappop(unexpanded)[2], scored[best]
-            allowed = (m for m in free if self.direction == "bidirectional" or (m in terms) == (self.direction == "backward"))
+            allowed = (
+                m
+                for m in free
+                if self.direction == "bidirectional" or (m in terms) == (self.direction == "backward")
+            )
             moves = [move for move in allowed if moved(terms, move) not in scored]
             for move, score in zip(moves, scorer(terms, moves) if moves else ()):
                 neighbour = moved(terms, move)

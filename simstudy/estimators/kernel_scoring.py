@@ -15,7 +15,7 @@ from simstudy.kernels.folds import Folds
 from simstudy.kernels.linear import Continuous
 from simstudy.kernels.logistic import Binary
 from simstudy.kernels.neighbours import linear_neighbours, logistic_neighbours
-from simstudy.selection.batches import SCALE, split_folds, standardised
+from simstudy.selection.batches import SCALE, gram_matrices, split_folds, standardised
 from simstudy.selection.design import as_matrix, columns_of
 
 _MOST_GRAM_VALUES = 5_000_000
@@ -26,7 +26,11 @@ _NEAR_TIE = 1e-9
 
 
 def fastest_scorer(slow: Refitting) -> Scorer:
-    ridge, scoring, logistic = _ridge(slow.estimator), slow.scoring, type(slow.estimator) is LogisticRegression
+    ridge, scoring, logistic = (
+        _ridge(slow.estimator),
+        slow.scoring,
+        type(slow.estimator) is LogisticRegression,
+    )
     known = isinstance(scoring, str | None) and scoring in (CLASSIFICATION if logistic else REGRESSION)
     if ridge is None or not known or issparse(slow.X) or np.ndim(slow.y) != 1:
         return slow
@@ -39,7 +43,11 @@ def fastest_scorer(slow: Refitting) -> Scorer:
         return slow
     training = np.array([np.bincount(train, minlength=n) for train, _ in slow.splits], float)
     positives = training @ y
-    if training.max() > 1 or not np.isfinite(X.sum() + y.sum()) or (logistic and not (positives * (training.sum(axis=1) - positives)).all()):
+    if (
+        training.max() > 1
+        or not np.isfinite(X.sum() + y.sum())
+        or (logistic and not (positives * (training.sum(axis=1) - positives)).all())
+    ):
         return slow
     return KernelScoring(slow, X, y, training, ridge, logistic)
 
@@ -52,7 +60,12 @@ def _ridge(estimator: Any) -> float | None:
         return float(alpha) if isinstance(alpha, Real) and float(alpha) >= 0 else None
     if kind is LogisticRegression and estimator.class_weight is None and estimator.solver != "liblinear":
         penalty, strength = getattr(estimator, "penalty", "deprecated"), estimator.C
-        if penalty in (None, "l2", "deprecated") and not estimator.l1_ratio and isinstance(strength, Real) and float(strength) > 0:
+        if (
+            penalty in (None, "l2", "deprecated")
+            and not estimator.l1_ratio
+            and isinstance(strength, Real)
+            and float(strength) > 0
+        ):
             return 0.0 if penalty is None else 1 / float(strength)
     return None
 
@@ -61,7 +74,11 @@ def _response(y: Any, logistic: bool, scoring: str | None) -> Floats:
     if not logistic:
         return y.astype(float)
     classes = np.unique(y)
-    if len(classes) != 2 or (y.dtype.kind == "f" and (classes % 1).any()) or (scoring in NEEDS_POSITIVE_LABEL and classes[1] != 1):
+    if (
+        len(classes) != 2
+        or (y.dtype.kind == "f" and (classes % 1).any())
+        or (scoring in NEEDS_POSITIVE_LABEL and classes[1] != 1)
+    ):
         raise ValueError
     return (y == classes[1]).astype(float)
 
@@ -69,11 +86,21 @@ def _response(y: Any, logistic: bool, scoring: str | None) -> Floats:
 class KernelScoring:
     """Any set whose answer is in doubt goes to the estimator itself."""
 
-    def __init__(self, slow: Refitting, X: Floats, y: Floats, training: Floats, ridge: float, logistic: bool) -> None:
-        self._slow, self._y, self._logistic, self._intercept = slow, y, logistic, bool(slow.estimator.fit_intercept)
+    def __init__(
+        self, slow: Refitting, X: Floats, y: Floats, training: Floats, ridge: float, logistic: bool
+    ) -> None:
+        self._slow, self._y, self._logistic, self._intercept = (
+            slow,
+            y,
+            logistic,
+            bool(slow.estimator.fit_intercept),
+        )
         self._metric = (CLASSIFICATION if logistic else REGRESSION)[slow.scoring]
         self._widths = np.array([len(columns) for columns in slow.columns])
-        self._starts, order = np.concatenate([[0], self._widths.cumsum()]), [j for columns in slow.columns for j in columns]
+        self._starts, order = (
+            np.concatenate([[0], self._widths.cumsum()]),
+            [j for columns in slow.columns for j in columns],
+        )
         columns = np.empty(X.shape[::-1])
         scales = standardised(X, np.arange(len(y)), np.ones(len(y)), self._intercept, columns)[SCALE]
         self._columns, self._scales = columns if order == sorted(order) else columns[order], scales[order]
@@ -86,13 +113,17 @@ class KernelScoring:
         unalike = len(varying) and varying.max() > _ALIKE_SCALES * varying.min()
         # LinearRegression discards singular values below this share of the largest.
         self._cutoff = slow.estimator.tol if type(slow.estimator) is LinearRegression and unalike else 0.0
-        if self._cutoff and self._whole and not self._is_truncated(self._whole, np.arange(len(order)), self._scales):
+        if (
+            self._cutoff
+            and self._whole
+            and not self._is_truncated(self._whole, np.arange(len(order)), self._scales)
+        ):
             self._cutoff = 0.0
 
     def _folds(self, terms: Any) -> Folds:
         chosen = columns_of(self._starts, terms)
         columns, starts = self._columns[chosen][None], np.concatenate([[0], self._widths[terms].cumsum()])
-        grams = None if self._logistic else (columns[0] @ columns[0].T)[None]
+        grams = None if self._logistic else gram_matrices(columns)
         folds = split_folds(columns, starts, self._intercept, self._masks, grams)
         if not self._logistic and self._ridges.any():
             np.einsum("fjj->fj", folds.grams)[:] += self._ridges[chosen]
@@ -100,20 +131,29 @@ class KernelScoring:
 
     def _is_truncated(self, folds: Folds, columns: Any, scales: Floats) -> bool:
         columns = columns[np.isfinite(scales[columns])]
-        values = np.linalg.eigvalsh(folds.grams[:, columns[:, None], columns] * np.outer(scales[columns], scales[columns]))
+        values = np.linalg.eigvalsh(
+            folds.grams[:, columns[:, None], columns] * np.outer(scales[columns], scales[columns])
+        )
         return bool(len(columns) and (values[:, 0] < (2 * self._cutoff) ** 2 * values[:, -1]).any())
 
     def __call__(self, terms: Terms, moves: Sequence[int]) -> Floats:
         current, candidates = np.array(sorted(terms), np.int64), np.asarray(moves)
         size = min(max(1, _MOST_PREDICTIONS // len(self._masks[1])), len(moves) if self._whole else 128)
         with np.errstate(all="ignore"):
-            scores = np.concatenate([self._scores(current, candidates[first : first + size]) for first in range(0, len(moves), size)])
+            scores = np.concatenate(
+                [
+                    self._scores(current, candidates[first : first + size])
+                    for first in range(0, len(moves), size)
+                ]
+            )
         doubtful = ~np.isfinite(scores)
         if len(terms) <= 1 and not self._intercept:
             doubtful |= [not moved(terms, move) for move in moves]
         if self._logistic:
             scores = scores.round(11) if str(self._slow.scoring).startswith("neg") else scores
-        elif (tied := np.isclose(scores, scores.max(where=~doubtful, initial=-np.inf), _NEAR_TIE, 0)).sum() > 1:
+        elif (
+            tied := np.isclose(scores, scores.max(where=~doubtful, initial=-np.inf), _NEAR_TIE, 0)
+        ).sum() > 1:
             doubtful |= tied  # rounding decides, so let it be scikit-learn's rounding
         if doubtful.any():
             scores[doubtful] = self._slow(terms, candidates[doubtful].tolist())
@@ -124,11 +164,21 @@ class KernelScoring:
         if folds is None:
             terms = np.union1d(current, np.maximum(moves, 0))
             folds, scales = self._folds(terms), scales[columns_of(self._starts, terms)]
-            current, moves = np.searchsorted(terms, current), np.where(moves < 0, -1, np.searchsorted(terms, moves))
+            current, moves = (
+                np.searchsorted(terms, current),
+                np.where(moves < 0, -1, np.searchsorted(terms, moves)),
+            )
         predictions = np.empty((len(moves), len(folds.test_rows)))
         capacity = int((folds.starts[current + 1] - folds.starts[current]).sum() + self._widths.max())
         if self._logistic:
-            logistic_neighbours(Binary(self._y, np.append(self._ridges, 0.0), 1e-17), folds, capacity, current, moves, predictions)
+            logistic_neighbours(
+                Binary(self._y, np.append(self._ridges, 0.0), 1e-17),
+                folds,
+                capacity,
+                current,
+                moves,
+                predictions,
+            )
         else:
             linear_neighbours(Continuous(self._y), folds, capacity, current, moves, predictions)
         scores = self._metric(predictions, self._y[folds.test_rows], folds.test_starts[:-1]).mean(axis=1)

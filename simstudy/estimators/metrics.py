@@ -50,12 +50,16 @@ REGRESSION: dict[str | None, Metric] = {
     None: _r2,
     "r2": _r2,
     "neg_mean_squared_error": lambda predicted, y, starts: -_means((predicted - y) ** 2, starts),
-    "neg_root_mean_squared_error": lambda predicted, y, starts: -np.sqrt(_means((predicted - y) ** 2, starts)),
+    "neg_root_mean_squared_error": lambda predicted, y, starts: (
+        -np.sqrt(_means((predicted - y) ** 2, starts))
+    ),
     "neg_mean_absolute_error": lambda predicted, y, starts: -_means(abs(predicted - y), starts),
 }
 CLASSIFICATION: dict[str | None, Metric] = {
     **dict.fromkeys((None, "accuracy"), lambda eta, y, starts: _means((eta > 0) == y, starts)),
-    "balanced_accuracy": lambda eta, y, starts: (_sums((eta <= 0) * (1 - y), starts) / _sums(1 - y, starts) + _recall(eta, y, starts)) / 2,
+    "balanced_accuracy": lambda eta, y, starts: (
+        (_sums((eta <= 0) * (1 - y), starts) / _sums(1 - y, starts) + _recall(eta, y, starts)) / 2
+    ),
     "recall": _recall,
     "f1": lambda eta, y, starts: 2 * _sums((eta > 0) * y, starts) / _sums((eta > 0) + y, starts),
     "roc_auc": _roc_auc,

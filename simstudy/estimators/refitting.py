@@ -46,20 +46,27 @@ class Refitting:
     def _scores(self, chunk: tuple[list[list[int]], dict[str, Any]]) -> list[float]:
         with config_context(**chunk[1]):
             return [
-                self._score(self.estimator, indexed(self.X, columns, axis=1)) if columns else self._score_of_none()
+                self._score(self.estimator, indexed(self.X, columns, axis=1))
+                if columns
+                else self._score_of_none()
                 for columns in chunk[0]
             ]
 
     def _score(self, estimator: Any, X: Any) -> float:
         scorer, scores = check_scoring(estimator, self.scoring), []
         for split in self.splits:
-            train, test = ([indexed(part, rows) for part in (X, self.y) if part is not None] for rows in split)
+            train, test = (
+                [indexed(part, rows) for part in (X, self.y) if part is not None] for rows in split
+            )
             scores.append(scorer(clone(estimator).fit(*train), *test))
         return float(np.mean(scores))
 
     def _score_of_none(self) -> float:
         """That of predicting the mean or the class shares, if the scorer can judge such a model."""
         try:
-            return self._score(DummyClassifier() if is_classifier(self.estimator) else DummyRegressor(), np.empty((self.X.shape[0], 0)))
+            return self._score(
+                DummyClassifier() if is_classifier(self.estimator) else DummyRegressor(),
+                np.empty((self.X.shape[0], 0)),
+            )
         except (AttributeError, IndexError, TypeError, ValueError):
             return -np.inf

@@ -11,7 +11,11 @@ def about(description: str, **keywords: Any) -> Schema:
 
 
 def whole(description: str, least: int | None = None, optional: bool = True) -> Schema:
-    return about(description, type=["integer", "null"] if optional else "integer", **({} if least is None else {"minimum": least}))
+    return about(
+        description,
+        type=["integer", "null"] if optional else "integer",
+        **({} if least is None else {"minimum": least}),
+    )
 
 
 _COLUMN = {"type": ["string", "integer"]}
@@ -20,7 +24,9 @@ COLUMNS = {"type": ["array", "string", "integer", "null"], "items": _COLUMN}
 
 def parameter_schema(kind: type, properties: dict[str, Schema]) -> Schema:
     parameters = inspect.signature(kind).parameters
-    defaults = {name: list(p.default) if isinstance(p.default, tuple) else p.default for name, p in parameters.items()}
+    defaults = {
+        name: list(p.default) if isinstance(p.default, tuple) else p.default for name, p in parameters.items()
+    }
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": kind.__name__,

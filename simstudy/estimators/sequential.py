@@ -20,10 +20,20 @@ class SequentialFeatureSelector(WrapperSelector):
     _parameters: ClassVar[dict[str, Schema]] = {
         "n_features_to_select": about(
             "A number, a share, or 'auto' to step for as long as the score gains at least tol.",
-            anyOf=[{"type": "integer", "minimum": 0}, {"type": "number", "exclusiveMinimum": 0, "maximum": 1}, {"const": "auto"}],
+            anyOf=[
+                {"type": "integer", "minimum": 0},
+                {"type": "number", "exclusiveMinimum": 0, "maximum": 1},
+                {"const": "auto"},
+            ],
         ),
-        "direction": about("Start from no columns and add, or from all and drop.", type="string", enum=["forward", "backward"]),
-        "tol": about("With 'auto', the least gain for which a step is taken. It may be negative.", type="number"),
+        "direction": about(
+            "Start from no columns and add, or from all and drop.",
+            type="string",
+            enum=["forward", "backward"],
+        ),
+        "tol": about(
+            "With 'auto', the least gain for which a step is taken. It may be negative.", type="number"
+        ),
     }
 
     def __init__(
@@ -42,7 +52,13 @@ class SequentialFeatureSelector(WrapperSelector):
         force_refit: bool = False,
     ) -> None:
         self.estimator, self.n_features_to_select, self.direction = estimator, n_features_to_select, direction
-        self.scoring, self.cv, self.tol, self.random_state, self.n_jobs = scoring, cv, tol, random_state, n_jobs
+        self.scoring, self.cv, self.tol, self.random_state, self.n_jobs = (
+            scoring,
+            cv,
+            tol,
+            random_state,
+            n_jobs,
+        )
         self.force, self.feature_groups, self.force_refit = force, feature_groups, force_refit
 
     @property
@@ -58,7 +74,9 @@ class SequentialFeatureSelector(WrapperSelector):
             return int(wanted)
         if is_number(wanted) and not isinstance(wanted, Integral) and 0 < float(wanted) <= 1:
             return max(int(terms * float(wanted)), forced, 1)
-        return option("n_features_to_select", wanted).expected(f"'auto', a share, or from {forced} to the {terms} feature(s)")
+        return option("n_features_to_select", wanted).expected(
+            f"'auto', a share, or from {forced} to the {terms} feature(s)"
+        )
 
     def _search(self, scorer: Scorer, forced: Terms, free: list[int]) -> tuple[Visit, list[Visit]]:
         wanted = self._wanted(len(forced), len(forced) + len(free))

@@ -50,11 +50,15 @@ class SubsetSelector(SelectorMixin, BaseEstimator):
         """`groups` and `time` are arrays; the constructor's are columns of X."""
         if y is None:
             raise InputError("SubsetSelector requires y to be passed, but the target y is None.")
-        X = validate_data(self, X, ensure_all_finite="allow-nan", ensure_min_samples=3, skip_check_array=hasattr(X, "iloc"))
+        X = validate_data(
+            self, X, ensure_all_finite="allow-nan", ensure_min_samples=3, skip_check_array=hasattr(X, "iloc")
+        )
         arrays = {name: values for name, values in (("groups", groups), ("time", time)) if values is not None}
         self.selection_ = select(X, y if hasattr(y, "iloc") else np.asarray(y), **self.get_params() | arrays)
         chosen = set(self.selection_.selected)
-        self.support_ = np.array([name in chosen for name in getattr(X, "columns", range(self.n_features_in_))])
+        self.support_ = np.array(
+            [name in chosen for name in getattr(X, "columns", range(self.n_features_in_))]
+        )
         return self
 
     def _get_support_mask(self) -> Any:
@@ -71,7 +75,10 @@ class SubsetSelector(SelectorMixin, BaseEstimator):
             list: COLUMNS,
             str: {"type": ["string", "integer", "null"]},
         }
-        described = {name: about(text, **{"enum": list(CHOICES[name])} if name in CHOICES else forms[KINDS[name]]) for name, text in HELP.items()}
+        described = {
+            name: about(text, **{"enum": list(CHOICES[name])} if name in CHOICES else forms[KINDS[name]])
+            for name, text in HELP.items()
+        }
         return parameter_schema(cls, described | {"jobs": whole("Threads. Null means all usable cores.")})
 
     def __sklearn_tags__(self) -> Any:

@@ -26,14 +26,29 @@ from simstudy.settings import option
 Visit = tuple[Terms, float]
 
 SHARED_PARAMETERS = {
-    "estimator": about("Any estimator or pipeline. Null means linear or logistic regression, by the target.", type=["object", "null"]),
-    "scoring": about("A scorer or its name. Null means the estimator's own score.", type=["string", "object", "null"]),
-    "cv": about("A number of folds, a splitter, or pairs of training and test rows.", type=["integer", "object", "array"], minimum=2),
+    "estimator": about(
+        "Any estimator or pipeline. Null means linear or logistic regression, by the target.",
+        type=["object", "null"],
+    ),
+    "scoring": about(
+        "A scorer or its name. Null means the estimator's own score.", type=["string", "object", "null"]
+    ),
+    "cv": about(
+        "A number of folds, a splitter, or pairs of training and test rows.",
+        type=["integer", "object", "array"],
+        minimum=2,
+    ),
     "random_state": whole("Shuffles the rows when cv is a number of folds.", 0),
     "n_jobs": whole("Processes that refit the estimator. -1 means all cores."),
     "force": about("Columns that are always selected.", **COLUMNS),
-    "feature_groups": about("Lists of columns that move together, and count as one.", type=["array", "object", "null"], items=COLUMNS),
-    "force_refit": about("Fit the estimator to every candidate, even where the kernels could score it.", type="boolean"),
+    "feature_groups": about(
+        "Lists of columns that move together, and count as one.",
+        type=["array", "object", "null"],
+        items=COLUMNS,
+    ),
+    "force_refit": about(
+        "Fit the estimator to every candidate, even where the kernels could score it.", type="boolean"
+    ),
 }
 _MOST_WHOLE_NUMBER_CLASSES = 10
 
@@ -52,8 +67,12 @@ class WrapperSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         if y is None and tags.target_tags.required:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         X = validate_data(
-            self, X, accept_sparse=tags.input_tags.sparse and "csr", ensure_all_finite=not tags.input_tags.allow_nan,
-            dtype=None if tags.input_tags.allow_nan else "numeric", skip_check_array=is_frame,
+            self,
+            X,
+            accept_sparse=tags.input_tags.sparse and "csr",
+            ensure_all_finite=not tags.input_tags.allow_nan,
+            dtype=None if tags.input_tags.allow_nan else "numeric",
+            skip_check_array=is_frame,
         )
         y = y if y is None or hasattr(y, "iloc") else np.asarray(y)
         if y is not None and len(y) != X.shape[0]:
@@ -62,7 +81,9 @@ class WrapperSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         columns, forced = self._terms()
         jobs = self.n_jobs or 1
         jobs = max(1, job_count(None) + 1 + jobs) if jobs < 0 else job_count(jobs)
-        slow = Refitting(estimator, self.scoring, X, y, self._splits(X, y, groups, is_classifier(estimator)), columns, jobs)
+        slow = Refitting(
+            estimator, self.scoring, X, y, self._splits(X, y, groups, is_classifier(estimator)), columns, jobs
+        )
         scorer, self.n_subsets_scored_ = slow if self.force_refit else fastest_scorer(slow), 0
 
         def counted(terms: Terms, moves: Sequence[int]) -> Floats:
@@ -72,25 +93,39 @@ class WrapperSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
             with one_blas_thread:
                 return np.fmax(scorer(terms, moves), -np.inf)
 
-        (chosen, score), visits = self._search(counted, forced, [term for term in range(len(columns)) if term not in forced])
+        (chosen, score), visits = self._search(
+            counted, forced, [term for term in range(len(columns)) if term not in forced]
+        )
         if len(visits) > 1 and all(score == -np.inf for _, score in visits):
-            raise InputError("Every subset scored NaN. A test fold may be too small for this scorer, or lack a class.")
+            raise InputError(
+                "Every subset scored NaN. A test fold may be too small for this scorer, or lack a class."
+            )
         self.support_ = np.zeros(self.n_features_in_, bool)
         self.support_[slow.columns_of(chosen)] = True
         self.selection_score_, self.used_kernels_ = float(score), scorer is not slow
-        self.path_ = [{"features": tuple(slow.columns_of(terms)), "score": float(score)} for terms, score in visits]
+        self.path_ = [
+            {"features": tuple(slow.columns_of(terms)), "score": float(score)} for terms, score in visits
+        ]
         return self
 
     def _splits(self, X: Any, y: Any, groups: Any, classifies: bool) -> list[tuple[Any, Any]]:
         """Listed once, so that every candidate sees the same folds."""
         cv = check_cv(self.cv, y, classifier=classifies)
         if isinstance(self.cv, Integral | None) and (groups is not None or self.random_state is not None):
-            kinds = (StratifiedKFold, StratifiedGroupKFold) if isinstance(cv, StratifiedKFold) else (KFold, GroupKFold)
-            cv = kinds[groups is not None](cv.n_splits, shuffle=self.random_state is not None, random_state=self.random_state)
+            kinds = (
+                (StratifiedKFold, StratifiedGroupKFold)
+                if isinstance(cv, StratifiedKFold)
+                else (KFold, GroupKFold)
+            )
+            cv = kinds[groups is not None](
+                cv.n_splits, shuffle=self.random_state is not None, random_state=self.random_state
+            )
         rows = np.arange(X.shape[0])
         splits = [(rows[np.asarray(train)], rows[np.asarray(test)]) for train, test in cv.split(X, y, groups)]
         if not splits:
-            raise InputError("cv gave no splits. A generator can be used once only; pass a splitter or a list.")
+            raise InputError(
+                "cv gave no splits. A generator can be used once only; pass a splitter or a list."
+            )
         return splits
 
     def _terms(self) -> tuple[list[list[int]], Terms]:
@@ -100,14 +135,24 @@ class WrapperSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         def position(column: Any, purpose: str) -> int:
             if column in names or (isinstance(column, Integral) and 0 <= int(column) < self.n_features_in_):
                 return names.get(column, column)
-            raise InputError(f"{purpose}: there is no column {column!r}. {suggestion(column, names or range(self.n_features_in_))}")
+            raise InputError(
+                f"{purpose}: there is no column {column!r}. {suggestion(column, names or range(self.n_features_in_))}"
+            )
 
-        listed = self.feature_groups.values() if isinstance(self.feature_groups, Mapping) else as_names(self.feature_groups)
-        together = [sorted(position(column, "feature_groups") for column in as_names(group)) for group in listed]
+        listed = (
+            self.feature_groups.values()
+            if isinstance(self.feature_groups, Mapping)
+            else as_names(self.feature_groups)
+        )
+        together = [
+            sorted(position(column, "feature_groups") for column in as_names(group)) for group in listed
+        ]
         grouped = {column for group in together for column in group}
         if len(grouped) < sum(map(len, together)):
             raise InputError("feature_groups: a column is in two groups.")
-        terms = sorted([*filter(None, together), *([j] for j in range(self.n_features_in_) if j not in grouped)])
+        terms = sorted(
+            [*filter(None, together), *([j] for j in range(self.n_features_in_) if j not in grouped)]
+        )
         forced = {position(column, "force") for column in as_names(self.force)}
         return terms, frozenset(term for term, columns in enumerate(terms) if not forced.isdisjoint(columns))
 
@@ -121,9 +166,17 @@ class WrapperSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         return parameter_schema(cls, SHARED_PARAMETERS | cls._parameters)
 
     def __sklearn_tags__(self) -> Any:
-        tags, inner = super().__sklearn_tags__(), get_tags(LinearRegression() if self.estimator is None else self.estimator)
-        tags.input_tags.allow_nan = inner.input_tags.allow_nan or isinstance(self.estimator, Pipeline)  # it may impute
-        tags.input_tags.sparse, tags.target_tags.required = inner.input_tags.sparse, inner.target_tags.required
+        tags, inner = (
+            super().__sklearn_tags__(),
+            get_tags(LinearRegression() if self.estimator is None else self.estimator),
+        )
+        tags.input_tags.allow_nan = inner.input_tags.allow_nan or isinstance(
+            self.estimator, Pipeline
+        )  # it may impute
+        tags.input_tags.sparse, tags.target_tags.required = (
+            inner.input_tags.sparse,
+            inner.target_tags.required,
+        )
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
@@ -133,5 +186,7 @@ def _default_estimator(y: Any) -> Any:
     values = np.asarray(y)
     if getattr(y, "dtype", None) == "category" or values.dtype.kind not in "fiu":
         return LogisticRegression(max_iter=1000)
-    few = not (values % 1).any() and len(np.unique(values)) <= (2 if values.dtype.kind == "f" else _MOST_WHOLE_NUMBER_CLASSES)
+    few = not (values % 1).any() and len(np.unique(values)) <= (
+        2 if values.dtype.kind == "f" else _MOST_WHOLE_NUMBER_CLASSES
+    )
     return LogisticRegression(max_iter=1000) if few and values.size == len(values) else LinearRegression()

@@ -14,7 +14,7 @@ from simstudy.text import Table, paragraph, text_table
 if TYPE_CHECKING:
     from simstudy.inference.result import Audit
 
-MOST_TERMS_SHOWN = 20
+_MOST_INTERVALS = 20
 
 
 class Section(NamedTuple):
@@ -35,7 +35,11 @@ def _p(value: float) -> str:
 
 
 def verdict(audit: "Audit") -> str:
-    problem, alpha, count = audit.findings.problem, round(1 - audit.findings.level, 12), len(audit.null_statistics)
+    problem, alpha, count = (
+        audit.findings.problem,
+        round(1 - audit.findings.level, 12),
+        len(audit.null_statistics),
+    )
     gain, p_value = 1 - audit.prediction_error / audit.baseline_error, f"p = {_p(audit.p_value)}"
     if audit.selected is not None and len(audit.selected) == len(problem.forced):
         first = f"No evidence of signal: the search chose no terms{' beyond the forced ones' * bool(len(problem.forced))} ({p_value})."
@@ -55,25 +59,48 @@ def verdict(audit: "Audit") -> str:
 
 def sections(audit: "Audit") -> Iterator[Section]:
     findings, problem = audit.findings, audit.findings.problem
-    search = describe_search(problem, with_rows=False) if audit.selection else f"A scikit-learn pipeline on {problem.n:,} rows."
+    search = (
+        describe_search(problem, with_rows=False)
+        if audit.selection
+        else f"A scikit-learn pipeline on {problem.n:,} rows."
+    )
     examined = f" {audit.models_examined:,} models were examined." if audit.selection else ""
-    chosen = [] if audit.selected is None else [f"Selected {len(audit.selected)} of {len(problem.design.terms):,}: {listing(audit.selected, 40) or 'none'}"]
+    chosen = (
+        []
+        if audit.selected is None
+        else [
+            f"Selected {len(audit.selected)} of {len(problem.design.terms):,}: {listing(audit.selected, 40) or 'none'}"
+        ]
+    )
     gap = f", with a gap of {problem.rows.gap} before each forward fold" if problem.rows.serial else ""
-    yield Section("search", "The search", None, [search + examined, f"Rows are {audit.rows}{gap}.", *chosen, *audit.notes])
+    yield Section(
+        "search",
+        "The search",
+        None,
+        [search + examined, f"Rows are {audit.rows}{gap}.", *chosen, *audit.notes],
+    )
 
     rows = [
         [f"{audit.statistic_name}: observed", _number(audit.statistic)],
         ["in noise, on average (the zero point)", _number(audit.zero_point)],
         ["in noise, 95th percentile", _number(float(np.quantile(audit.null_statistics, 0.95)))],
         ["p-value of the whole search", _p(audit.permutation_p_value)],
-        *([[f"the same, for {audit.candidates_tried:,} candidates", _p(audit.p_value)]] * (audit.candidates_tried > audit.candidates)),
+        *(
+            [[f"the same, for {audit.candidates_tried:,} candidates", _p(audit.p_value)]]
+            * (audit.candidates_tried > audit.candidates)
+        ),
         ["naive p-value, which ignores the search", _p(audit.naive_p_value)],
     ]
-    yield Section("null", "Against noise", Table([f"{len(audit.null_statistics):,} {findings.null}", "value"], rows), [])
+    yield Section(
+        "null", "Against noise", Table([f"{len(audit.null_statistics):,} {findings.null}", "value"], rows), []
+    )
 
     loss = "mean deviance" if problem.binomial else "mean squared error"
     rows = [
-        ["search inside each fold", f"{_number(audit.prediction_error)} ± {_number(audit.prediction_error_se, 2)}"],
+        [
+            "search inside each fold",
+            f"{_number(audit.prediction_error)} ± {_number(audit.prediction_error_se, 2)}",
+        ],
         ["terms chosen on all rows (leaky)", _number(audit.leaky_error)],
         ["predicting the mean", _number(audit.baseline_error)],
     ]
@@ -83,42 +110,73 @@ def sections(audit: "Audit") -> Iterator[Section]:
     yield _intervals(audit)
 
 
-def shown_terms(audit: "Audit") -> list:
-    """The selected terms, and the others that are chosen most often."""
-    frequency, selected = audit.selection_frequency, set(audit.selected or ())
-    rivals = [term for term in frequency.index[frequency >= 0.2] if term not in selected][:5]
-    return [term for term in frequency.index if term in selected or term in rivals][:MOST_TERMS_SHOWN] or list(frequency.index[:5])
-
-
 def _stability(audit: "Audit") -> Section:
-    rows, design, terms = audit.findings.problem.rows, audit.findings.problem.design, shown_terms(audit)
+    rows, design, terms = audit.findings.problem.rows, audit.findings.problem.design, audit.leading_terms
     lines = []
     for term in terms:
         labels, selected = design.labels([design.position(term, "term")]), term in (audit.selected or ())
         known = audit.selection and selected and len(labels) == 1
-        values = (audit.selection.coefficients[labels[0]], audit.bootstrap_se[labels[0]]) if audit.selection and known else (math.nan, math.nan)
-        lines.append([str(term), "yes" if selected else "no", f"{audit.selection_frequency[term]:.0%}", *map(_number, values)])
-    unit = f"blocks of {block_length(rows)} periods" if rows.serial else "rows" if rows.count == len(rows.units) else "groups"
+        values = (
+            (audit.selection.coefficients[labels[0]], audit.bootstrap_se[labels[0]])
+            if audit.selection and known
+            else (math.nan, math.nan)
+        )
+        lines.append(
+            [
+                str(term),
+                "yes" if selected else "no",
+                f"{audit.selection_frequency[term]:.0%}",
+                *map(_number, values),
+            ]
+        )
+    unit = (
+        f"blocks of {block_length(rows)} periods"
+        if rows.serial
+        else "rows"
+        if rows.count == len(rows.units)
+        else "groups"
+    )
     hidden = len(set(audit.selected or ()) - set(terms))
     table = Table(["term", "selected", "chosen again", "coefficient", "bootstrap SE"], lines)
-    return Section("stability", f"Stability over {len(audit.findings.bootstraps):,} bootstrap resamples of {unit}", table, [f"{hidden} more selected terms are in selection_frequency."] * bool(hidden))
+    return Section(
+        "stability",
+        f"Stability over {len(audit.findings.bootstraps):,} bootstrap resamples of {unit}",
+        table,
+        [f"{hidden} more selected terms are in selection_frequency."] * bool(hidden),
+    )
 
 
 def _intervals(audit: "Audit") -> Section:
     findings, rows = audit.findings, audit.findings.problem.rows
-    shown = audit.intervals.groupby("kind").head(MOST_TERMS_SHOWN)
-    lines = [[str(row.term), row.kind, *map(_number, (row.estimate, row.lower, row.upper)), _p(row.p_value)] for row in shown.itertuples()]
-    assumes = "a stationary series" if rows.serial else "independent rows" if rows.count == len(rows.units) else "independent groups"
+    shown = audit.intervals.groupby("kind").head(_MOST_INTERVALS)
+    lines = [
+        [str(row.term), row.kind, *map(_number, (row.estimate, row.lower, row.upper)), _p(row.p_value)]
+        for row in shown.itertuples()
+    ]
+    assumes = (
+        "a stationary series"
+        if rows.serial
+        else "independent rows"
+        if rows.count == len(rows.units)
+        else "independent groups"
+    )
     texts = {
         "split": f"Split: the search was run on {'the earlier' if rows.serial else 'a random'} half of the rows, and may choose other terms "
         f"there; the rest estimate that model's population coefficients. They assume {assumes}; p-values are two-sided.",
         "selective": "Selective: for the selected model's coefficients at these rows, given that it was selected. They assume "
         f"independent normal noise of one standard deviation ({findings.sigma}); p-values are one-sided.",
     }
-    paragraphs = [texts[kind] if len(found.columns) else f"No {kind} intervals: {'half of the rows' if kind == 'split' else 'the search'} chose no terms." for kind, found in findings.intervals.items()]
+    paragraphs = [
+        texts[kind]
+        if len(found.columns)
+        else f"No {kind} intervals: {'half of the rows' if kind == 'split' else 'the search'} chose no terms."
+        for kind, found in findings.intervals.items()
+    ]
     paragraphs += [f"No {kind} intervals: {reason}." for kind, reason in findings.withheld.items()]
     paragraphs += ["A dash marks a term that separates the classes."] * bool(shown["lower"].isna().any())
-    paragraphs += [f"{len(audit.intervals) - len(shown)} more rows are in intervals."] * (len(shown) < len(audit.intervals))
+    paragraphs += [f"{len(audit.intervals) - len(shown)} more rows are in intervals."] * (
+        len(shown) < len(audit.intervals)
+    )
     table = Table(["term", "kind", "estimate", "lower", "upper", "p-value"], lines)
     return Section("intervals", f"{100 * findings.level:g}% intervals", table if lines else None, paragraphs)
 
@@ -126,6 +184,8 @@ def _intervals(audit: "Audit") -> Section:
 def account_text(audit: "Audit") -> str:
     pieces = [paragraph(audit.verdict)]
     for section in sections(audit):
-        table = [text_table(*section.table[:2], left=[section.table.header[0], "kind"])] if section.table else []
+        table = (
+            [text_table(*section.table[:2], left=[section.table.header[0], "kind"])] if section.table else []
+        )
         pieces.append("\n".join([section.title.upper(), *table, *map(paragraph, section.paragraphs)]))
     return "\n\n".join(pieces)

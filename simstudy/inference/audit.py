@@ -58,25 +58,40 @@ def audit(
     sigma = None if sigma is None else option("sigma", sigma).number(0)
     problem = _problem(X, y, select_options, estimator is not None)
     supplied = len(problem.design.terms) - len(problem.forced)
-    tried = supplied if candidates_tried is None else option("candidates_tried", candidates_tried).whole(supplied)
+    tried = (
+        supplied if candidates_tried is None else option("candidates_tried", candidates_tried).whole(supplied)
+    )
     with one_blas_thread:
         procedure = _procedure(problem, estimator, X, select_options, workers)
         batch, chosen = next(batches(problem, None, plain=True)), procedure.chosen
         base = fit_terms(batch, problem.y, problem.binomial, problem.forced)
         null = null_for(problem, linear_predictor(problem, base, np.arange(problem.n)))
-        folds, resample, seed = outer_folds(problem, problem.options.folds), resampler(problem.rows), problem.options.seed
+        folds, resample, seed = (
+            outer_folds(problem, problem.options.folds),
+            resampler(problem.rows),
+            problem.options.seed,
+        )
         losses, nulls, choices = _repeat(
             Pool(workers, "threading" if estimator is None or workers == 1 else "loky"),
-            [partial(_each, lambda fold: (*procedure.losses(*fold), baseline_loss(problem, *fold)), [fold]) for fold in folds],
+            [
+                partial(_each, lambda fold: (*procedure.losses(*fold), baseline_loss(problem, *fold)), [fold])
+                for fold in folds
+            ],
             _tasks(lambda rng: procedure.statistic(null.draw(rng)), stream_key("null", seed), permutations),
-            _tasks(lambda rng: procedure.choice(resample(rng)), stream_key("bootstrap", seed), bootstraps if chosen else 0),
+            _tasks(
+                lambda rng: procedure.choice(resample(rng)),
+                stream_key("bootstrap", seed),
+                bootstraps if chosen else 0,
+            ),
             total=len(folds) + permutations + (bootstraps if chosen else 0),
         )
         test, naive = null_test(procedure.statistic(problem.y), nulls), math.nan
         if chosen and len(problem.design.columns_of(chosen.terms)) < problem.n - 1:
             fitted = fit_terms(batch, problem.y, problem.binomial, chosen.terms)
             df = problem.n - fitted.rank - problem.options.intercept
-            naive = float(naive_p_value(base.deviance, fitted.deviance, fitted.rank - base.rank, df, problem.binomial))
+            naive = float(
+                naive_p_value(base.deviance, fitted.deviance, fitted.rank - base.rank, df, problem.binomial)
+            )
         independent = not problem.rows.serial and problem.rows.count == problem.n and not math.isnan(naive)
         size = len(chosen.terms) - len(problem.forced) if chosen else 1
         return Audit(
@@ -86,7 +101,9 @@ def audit(
                 chosen,
                 null.name,
                 test,
-                adjusted_p_value(test.p_value, naive if independent else None, max(supplied, 1), max(tried, 1), size),
+                adjusted_p_value(
+                    test.p_value, naive if independent else None, max(supplied, 1), max(tried, 1), size
+                ),
                 naive,
                 (supplied, tried),
                 np.array(losses),
@@ -102,9 +119,13 @@ def _problem(X: Any, y: Any, options: dict[str, Any], has_estimator: bool) -> Pr
     known = [name for name in inspect.signature(select).parameters if name not in ("X", "y")]
     for name in options:
         if name not in known:
-            raise InputError(f"There is no option {name!r}. {suggestion(name, [*known, *inspect.signature(audit).parameters])}")
+            raise InputError(
+                f"There is no option {name!r}. {suggestion(name, [*known, *inspect.signature(audit).parameters])}"
+            )
         if has_estimator and name not in _ABOUT_ROWS:
-            raise InputError(f"{name} belongs to simstudy's own searches. With an estimator, put it in the pipeline.")
+            raise InputError(
+                f"{name} belongs to simstudy's own searches. With an estimator, put it in the pipeline."
+            )
     if isinstance(options.get("validation"), tuple | list):
         raise InputError("An audit resamples the rows, so validation must be a share of them.")
     problem = problem_from(X.toarray() if has_estimator and hasattr(X, "toarray") else X, y, dict(options))
@@ -120,7 +141,11 @@ def _procedure(problem: Problem, estimator: Any, X: Any, options: dict[str, Any]
     from simstudy.inference.pipelines import PipelineProcedure
 
     structural = [name for name in (options.get("time"), options.get("groups")) if isinstance(name, str)]
-    return PipelineProcedure(problem, estimator, X.drop(columns=structural) if hasattr(X, "iloc") else X if hasattr(X, "shape") else np.asarray(X))
+    return PipelineProcedure(
+        problem,
+        estimator,
+        X.drop(columns=structural) if hasattr(X, "iloc") else X if hasattr(X, "shape") else np.asarray(X),
+    )
 
 
 Task = Callable[[], list[Any]]
@@ -138,7 +163,10 @@ def _on_streams(function: Callable[[np.random.Generator], Any], key: int, start:
 def _tasks(function: Callable[[np.random.Generator], Any], key: int, count: int) -> list[Task]:
     """Each resample has a stream of its own, so that workers change nothing."""
     size = max(1, count // _TASKS)
-    return [partial(_on_streams, function, key, start, min(start + size, count)) for start in range(0, count, size)]
+    return [
+        partial(_on_streams, function, key, start, min(start + size, count))
+        for start in range(0, count, size)
+    ]
 
 
 def _repeat(pool: Pool, *kinds: list[Task], total: int) -> Iterator[list[Any]]:
@@ -153,7 +181,9 @@ def _repeat(pool: Pool, *kinds: list[Task], total: int) -> Iterator[list[Any]]:
         del done[: len(tasks)]
 
 
-def _intervals(procedure: Procedure, level: float, sigma: float | None) -> tuple[dict[str, Any], dict[str, str], str]:
+def _intervals(
+    procedure: Procedure, level: float, sigma: float | None
+) -> tuple[dict[str, Any], dict[str, str], str]:
     """Each kind that is valid, why the others are not, and where the selective ones' sigma came from."""
     offered, withheld, noise = {}, {}, ""
     try:

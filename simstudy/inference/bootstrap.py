@@ -23,7 +23,9 @@ def resampler(rows: Rows) -> Callable[[np.random.Generator], Integers]:
 
     def draw(rng: np.random.Generator) -> Integers:
         firsts = rng.integers(count, size=-(-count // length))
-        units = np.sort(firsts if length == 1 else (firsts[:, None] + np.arange(length)).ravel()[:count] % count)
+        units = np.sort(
+            firsts if length == 1 else (firsts[:, None] + np.arange(length)).ravel()[:count] % count
+        )
         if count == len(order):
             return order[units]
         taken = sizes[units]

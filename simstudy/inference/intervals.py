@@ -20,7 +20,7 @@ _FEWEST_UNITS, _MOST_BLOCKS = 4, 40
 _UNIT_ROOT = 14  # periods * (1 - autocorrelation) below this cannot be told from a random walk, at 5%
 
 
-class Unavailable(Exception):
+class Unavailable(ValueError):
     """This kind of interval would not be valid here. The message says why."""
 
 
@@ -48,8 +48,12 @@ def _linearised(batch: Batch, y: Floats, binomial: bool, terms: Integers) -> _Li
     eta = fitted.level + (fitted.slopes[estimable] * scales) @ folds.columns[0][estimable][:, rows]
     mean = probability(eta) if binomial else eta
     roots = np.sqrt(np.maximum(mean * (1 - mean), 1e-14)) if binomial else np.ones(len(rows))
-    basis, factor = np.linalg.qr((np.vstack([columns[estimable], np.ones((int(folds.intercept), len(rows)))]) * roots).T)
-    return _Linearised(fitted, basis, (y[rows] - mean) / roots, np.linalg.inv(factor)[: len(scales)] / scales[:, None])
+    basis, factor = np.linalg.qr(
+        (np.vstack([columns[estimable], np.ones((int(folds.intercept), len(rows)))]) * roots).T
+    )
+    return _Linearised(
+        fitted, basis, (y[rows] - mean) / roots, np.linalg.inv(factor)[: len(scales)] / scales[:, None]
+    )
 
 
 def _wald(fitted: Fitted, errors: Floats, df: float, level: float) -> Intervals:
@@ -57,7 +61,9 @@ def _wald(fitted: Fitted, errors: Floats, df: float, level: float) -> Intervals:
     estimate, reach = fitted.slopes[estimable], special.stdtrit(df, (1 + level) / 2) * errors
     with np.errstate(all="ignore"):
         p_value = 2 * special.stdtr(df, -abs(estimate) / errors)
-    return Intervals(fitted.terms, fitted.columns[estimable], estimate, estimate - reach, estimate + reach, p_value)
+    return Intervals(
+        fitted.terms, fitted.columns[estimable], estimate, estimate - reach, estimate + reach, p_value
+    )
 
 
 def naive_intervals(batch: Batch, y: Floats, binomial: bool, terms: Integers, level: float) -> Intervals:
@@ -72,7 +78,9 @@ def naive_p_value(base: Any, deviance: Any, added: Any, df: Any, binomial: bool)
     """The F test, or the likelihood ratio test, of `added` columns beyond a model with the deviance `base`."""
     if binomial:
         return np.where(added > 0, special.chdtrc(np.maximum(added, 1), np.maximum(base - deviance, 0)), 1.0)
-    return np.where(added > 0, special.betainc(df / 2, np.maximum(added, 1) / 2, np.minimum(deviance / base, 1)), 1.0)
+    return np.where(
+        added > 0, special.betainc(df / 2, np.maximum(added, 1) / 2, np.minimum(deviance / base, 1)), 1.0
+    )
 
 
 def halves(problem: Problem) -> tuple[Integers, Integers]:
@@ -83,7 +91,9 @@ def halves(problem: Problem) -> tuple[Integers, Integers]:
     if rows.serial:
         means = np.bincount(rows.places, problem.y) / np.bincount(rows.places)
         if rows.count * (1 - lag_one(means)) < _UNIT_ROOT and rows.memory > 1:
-            raise Unavailable("the target cannot be told from a random walk or a trend. Model its changes instead")
+            raise Unavailable(
+                "the target cannot be told from a random walk or a trend. Model its changes instead"
+            )
     training, later, _ = rows.holdout(0.5, problem.options.seed + 1).masks(slice(None))
     return np.flatnonzero(training[0]), later
 
@@ -108,15 +118,22 @@ def held_out_intervals(problem: Problem, terms: Integers, level: float) -> Inter
     units = _jackknife_units(problem.rows)
     count = int(units.max()) + 1
     if count == len(units):
-        shifts, df = basis * (residuals / np.maximum(1 - (basis * basis).sum(axis=1), 1e-8))[:, None], count - basis.shape[1]
+        shifts, df = (
+            basis * (residuals / np.maximum(1 - (basis * basis).sum(axis=1), 1e-8))[:, None],
+            count - basis.shape[1],
+        )
     else:
         parts = np.split(np.argsort(units, kind="stable"), np.bincount(units).cumsum()[:-1])
         remaining = (np.eye(basis.shape[1]) * (1 + 1e-8) - basis[part].T @ basis[part] for part in parts)
-        shifts = np.array([np.linalg.solve(left, basis[part].T @ residuals[part]) for left, part in zip(remaining, parts)])
+        shifts = np.array(
+            [np.linalg.solve(left, basis[part].T @ residuals[part]) for left, part in zip(remaining, parts)]
+        )
         df = count - 1
     errors = np.linalg.norm(shifts @ to_slopes.T, axis=0) * math.sqrt((count - 1) / count)
     # A level seen in few rows has few residuals of its own, so the pooled error is a floor.
-    pooled = np.linalg.norm(to_slopes, axis=1) * (1 if problem.binomial else math.sqrt(fitted.deviance / (len(basis) - basis.shape[1])))
+    pooled = np.linalg.norm(to_slopes, axis=1) * (
+        1 if problem.binomial else math.sqrt(fitted.deviance / (len(basis) - basis.shape[1]))
+    )
     influence = (basis @ to_slopes.T) ** 2
     rare = influence.sum(axis=0) ** 2 < 8 * (influence**2).sum(axis=0)
     errors = np.where(rare, np.maximum(errors, pooled), errors)

@@ -28,7 +28,9 @@ def null_for(problem: Problem, base: Floats) -> Null:
     if rows.serial and rows.count == len(y):
         order = np.argsort(rows.places)
         series = binary_series(y[order], base[order])
-        return Null("surrogate series with the target's trend and memory", lambda rng: series(rng)[rows.places])
+        return Null(
+            "surrogate series with the target's trend and memory", lambda rng: series(rng)[rows.places]
+        )
     name, rearranged = _rearrangement(rows)
     if not forced:
         return Null(name, lambda rng: y[rearranged(rng)])
@@ -38,7 +40,9 @@ def null_for(problem: Problem, base: Floats) -> Null:
 
     def draw(rng: np.random.Generator) -> Floats:
         uniform = rng.random(len(y))  # a class's residual is where it puts a uniform number
-        return (np.where(y == 1, uniform * chance, 1 - uniform * (1 - chance))[rearranged(rng)] < chance).astype(float)
+        return (
+            np.where(y == 1, uniform * chance, 1 - uniform * (1 - chance))[rearranged(rng)] < chance
+        ).astype(float)
 
     return Null(name, draw)
 
@@ -56,7 +60,9 @@ def _rearrangement(rows: Rows) -> tuple[str, Callable[[np.random.Generator], Int
             starts[units] + (within + (rng.random() * sizes[units]).astype(np.int64)) % sizes[units]
         ]
     by_size = np.argsort(sizes, kind="stable")
-    strata = np.minimum(np.searchsorted(sizes[by_size], sizes[by_size]) // _STRATUM, max(len(sizes) // _STRATUM - 1, 0))
+    strata = np.minimum(
+        np.searchsorted(sizes[by_size], sizes[by_size]) // _STRATUM, max(len(sizes) // _STRATUM - 1, 0)
+    )
 
     def exchanged(rng: np.random.Generator) -> Integers:
         donors = np.empty(len(sizes), np.int64)

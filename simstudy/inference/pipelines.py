@@ -31,12 +31,20 @@ class PipelineProcedure:
 
     def __init__(self, problem: Problem, estimator: Any, X: Any) -> None:
         if not hasattr(estimator, "fit"):
-            raise InputError(f"estimator must be a scikit-learn estimator or pipeline, not {type(estimator).__name__}.")
+            raise InputError(
+                f"estimator must be a scikit-learn estimator or pipeline, not {type(estimator).__name__}."
+            )
         steps = list(estimator.steps) if isinstance(estimator, Pipeline) else [("estimator", estimator)]
         if not hasattr(steps[-1][1], "predict"):
-            steps.append(("regression", LogisticRegression(max_iter=1000) if problem.binomial else LinearRegression()))
+            steps.append(
+                ("regression", LogisticRegression(max_iter=1000) if problem.binomial else LinearRegression())
+            )
         pipeline = clone(Pipeline(steps))
-        unseeded = [name for name, value in pipeline.get_params().items() if name.endswith("random_state") and value is None]
+        unseeded = [
+            name
+            for name, value in pipeline.get_params().items()
+            if name.endswith("random_state") and value is None
+        ]
         pipeline.set_params(**dict.fromkeys(unseeded, problem.options.seed))
         if is_classifier(pipeline) and not problem.binomial:
             raise InputError("The estimator is a classifier, and the target does not have two classes.")
@@ -65,24 +73,41 @@ class PipelineProcedure:
             X = indexed(self._X, rows) if fit.head is None else fit.head.transform(indexed(self._X, rows))
             if is_classifier(fit.tail) and not hasattr(fit.tail, "predict_proba"):
                 return np.ravel(fit.tail.decision_function(X)).astype(float)
-            mean = fit.tail.predict_proba(X)[:, 1] if is_classifier(fit.tail) else np.ravel(fit.tail.predict(X))
+            mean = (
+                fit.tail.predict_proba(X)[:, 1] if is_classifier(fit.tail) else np.ravel(fit.tail.predict(X))
+            )
         # A vote of 0 or 1 is no surer than the rows behind it.
-        return logit(np.clip(mean, 0.5 / self.problem.n, 1 - 0.5 / self.problem.n)) if self.problem.binomial else mean.astype(float)
+        return (
+            logit(np.clip(mean, 0.5 / self.problem.n, 1 - 0.5 / self.problem.n))
+            if self.problem.binomial
+            else mean.astype(float)
+        )
 
     def _choice(self, fit: _Fit) -> Choice | None:
         """The terms whose names survive the transformers, and that the final model does not set to 0."""
         design, none = self.problem.design, np.empty(0, np.int64)
         if fit.tail is None:
             return Choice(none, none, np.empty(0))
-        given = [str(name) for name in self._X.columns] if hasattr(self._X, "columns") else [f"x{j}" for j in design.terms]
+        given = (
+            [str(name) for name in self._X.columns]
+            if hasattr(self._X, "columns")
+            else [f"x{j}" for j in design.terms]
+        )
         names = np.array(given, object)
         try:
-            names = names if fit.head is None else fit.head.get_feature_names_out(names if hasattr(fit.head, "feature_names_in_") else None)
+            names = (
+                names
+                if fit.head is None
+                else fit.head.get_feature_names_out(names if hasattr(fit.head, "feature_names_in_") else None)
+            )
         except (AttributeError, ValueError):
             return None
         weights = np.ravel(getattr(fit.tail, "coef_", getattr(fit.tail, "support_", np.ones(len(names)))))
         names = names[weights != 0] if len(weights) == len(names) else names
-        places = {str(name) if hasattr(fit.head or fit.tail, "feature_names_in_") else f"x{j}": j for j, name in enumerate(design.terms)}
+        places = {
+            str(name) if hasattr(fit.head or fit.tail, "feature_names_in_") else f"x{j}": j
+            for j, name in enumerate(design.terms)
+        }
         terms = [_source(str(name), places) for name in names]
         return None if None in terms else Choice(np.unique(np.array(terms, np.int64)), none, np.empty(0))
 

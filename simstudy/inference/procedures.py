@@ -48,7 +48,9 @@ class Procedure(Protocol):
 
 def total_loss(problem: Problem, linear_predictor: Floats, rows: Integers) -> float:
     predicted = np.clip(linear_predictor, -_SUREST, _SUREST) if problem.binomial else linear_predictor
-    return float(summed_losses(LOG_LOSS if problem.binomial else SQUARED_ERROR, predicted[None], problem.y, rows)[0])
+    return float(
+        summed_losses(LOG_LOSS if problem.binomial else SQUARED_ERROR, predicted[None], problem.y, rows)[0]
+    )
 
 
 def linear_predictor(problem: Problem, fitted: Fitted, rows: Integers) -> Floats:
@@ -60,11 +62,15 @@ def statistic_of(tuned: Tuned) -> Statistic:
     path, name = tuned.path, tuned.job.options.tuned_by
     entries = [int((path.deviance < np.inf).argmax()), tuned.entry]
     if tuned.error is not None:
-        return Statistic(float(tuned.error[entries[0]] - tuned.error[tuned.entry]), float(tuned.error[entries[0]]))
+        return Statistic(
+            float(tuned.error[entries[0]] - tuned.error[tuned.entry]), float(tuned.error[entries[0]])
+        )
     if name is None:
         return Statistic(float(1 - path.deviance[tuned.entry] / path.deviance[entries[0]]))
     deviance = path.deviance[entries]
-    empty, chosen = criterion_values(name, tuned.job.scale, deviance, path.rank[entries], path.size[entries], deviance[0])
+    empty, chosen = criterion_values(
+        name, tuned.job.scale, deviance, path.rank[entries], path.size[entries], deviance[0]
+    )
     return Statistic(float(chosen - empty if name == "adjusted_r2" else empty - chosen))
 
 
@@ -82,7 +88,11 @@ class Search:
         if count == len(folds.training):
             return [self.tuned.final]
         size = (folds.training.size + folds.grams.size + folds.columns[1:].size) * count / len(folds.training)
-        return list(batches(self.problem, splits)) if size + count * folds.columns.size * (len(folds.training) == 1) < _MOST_VALUES_KEPT else None
+        return (
+            list(batches(self.problem, splits))
+            if size + count * folds.columns.size * (len(folds.training) == 1) < _MOST_VALUES_KEPT
+            else None
+        )
 
     @property
     def chosen(self) -> Choice:
@@ -98,7 +108,9 @@ class Search:
         require_feasible(part := self.problem.take(training))
         tuned = tune(part)
         fits = (fit_chosen(tuned), fit_terms(tuned.final, part.y, part.binomial, self.tuned.terms))
-        honest, leaky = (total_loss(self.problem, linear_predictor(self.problem, fit, test), test) for fit in fits)
+        honest, leaky = (
+            total_loss(self.problem, linear_predictor(self.problem, fit, test), test) for fit in fits
+        )
         return honest, leaky
 
     def split(self, level: float) -> Intervals:

@@ -38,9 +38,27 @@ class Findings(NamedTuple):
 
 
 _REPORTED = (
-    *("verdict", "selected", "p_value", "permutation_p_value", "naive_p_value", "statistic", "statistic_name", "zero_point"),
+    *(
+        "verdict",
+        "selected",
+        "p_value",
+        "permutation_p_value",
+        "naive_p_value",
+        "statistic",
+        "statistic_name",
+        "zero_point",
+    ),
     *("null_statistics", "prediction_error", "prediction_error_se", "leaky_error", "baseline_error"),
-    *("selection_frequency", "bootstrap_se", "intervals", "candidates", "candidates_tried", "models_examined", "rows", "notes"),
+    *(
+        "selection_frequency",
+        "bootstrap_se",
+        "intervals",
+        "candidates",
+        "candidates_tried",
+        "models_examined",
+        "rows",
+        "notes",
+    ),
 )
 
 
@@ -49,12 +67,18 @@ class Audit:
 
     def __init__(self, findings: Findings) -> None:
         self.findings, self._design, self.selection = findings, findings.problem.design, findings.selection
-        self.selected: list[Hashable] | None = findings.chosen and [self._design.terms[term] for term in findings.chosen.terms.tolist()]
+        self.selected: list[Hashable] | None = findings.chosen and [
+            self._design.terms[term] for term in findings.chosen.terms.tolist()
+        ]
         self.statistic, self.null_statistics, self.permutation_p_value = findings.test
         self.p_value, self.naive_p_value = findings.p_value, findings.naive_p_value
         self.zero_point = float(self.null_statistics.mean())
-        self.prediction_error, self.leaky_error, self.baseline_error = (findings.losses.sum(axis=0) / findings.tested.sum()).tolist()
-        self.prediction_error_se = float((findings.losses[:, 0] / findings.tested).std(ddof=1) / len(findings.tested) ** 0.5)
+        self.prediction_error, self.leaky_error, self.baseline_error = (
+            findings.losses.sum(axis=0) / findings.tested.sum()
+        ).tolist()
+        self.prediction_error_se = float(
+            (findings.losses[:, 0] / findings.tested).std(ddof=1) / len(findings.tested) ** 0.5
+        )
         self.candidates, self.candidates_tried = findings.candidates
         self.models_examined = self.selection and self.selection.models_examined
         self.rows = findings.problem.rows.reason
@@ -64,7 +88,13 @@ class Audit:
         name = self.findings.problem.options.tuned_by if self.selection else "cv"
         if name is None:
             return "share of deviance explained" if self.findings.problem.binomial else "R²"
-        words = {"cv": "cross-validated error", "loocv": "leave-one-out error", "validation": "validation error", "cp": "Cp", "adjusted_r2": "adjusted R²"}
+        words = {
+            "cv": "cross-validated error",
+            "loocv": "leave-one-out error",
+            "validation": "validation error",
+            "cp": "Cp",
+            "adjusted_r2": "adjusted R²",
+        }
         return f"gain in {words.get(name, name.upper())}"
 
     @property
@@ -83,10 +113,22 @@ class Audit:
         import pandas as pd
 
         choices = self.findings.bootstraps
-        counts = np.bincount(np.concatenate([np.empty(0, np.int64), *(c.terms for c in choices)]), minlength=len(self._design.terms))
+        counts = np.bincount(
+            np.concatenate([np.empty(0, np.int64), *(c.terms for c in choices)]),
+            minlength=len(self._design.terms),
+        )
         shares = counts / len(choices) if choices else np.full(len(counts), np.nan)
         index = pd.Index(self._design.terms, name="term", tupleize_cols=False)
         return pd.Series(shares, index, name="frequency").sort_values(ascending=False, kind="stable")
+
+    @property
+    def leading_terms(self) -> list[Hashable]:
+        """Up to twenty: the selected terms, and the others that are chosen most often."""
+        frequency, selected = self.selection_frequency, set(self.selected or ())
+        rivals = [term for term in frequency.index[frequency >= 0.2] if term not in selected][:5]
+        return [term for term in frequency.index if term in selected or term in rivals][:20] or list(
+            frequency.index[:5]
+        )
 
     @cached_property
     def bootstrap_se(self) -> "pd.Series":
@@ -96,10 +138,16 @@ class Audit:
         choices, width = self.findings.bootstraps, self._design.matrix.shape[1]
         errors = np.full(width, np.nan)
         if len(choices) > 1 and self.selection:
-            columns, slopes = np.concatenate([c.columns for c in choices]), np.nan_to_num(np.concatenate([c.slopes for c in choices]))
+            columns, slopes = (
+                np.concatenate([c.columns for c in choices]),
+                np.nan_to_num(np.concatenate([c.slopes for c in choices])),
+            )
             means = np.bincount(columns, slopes, width) / len(choices)
             absent = len(choices) - np.bincount(columns, minlength=width)
-            errors = np.sqrt((np.bincount(columns, (slopes - means[columns]) ** 2, width) + absent * means**2) / (len(choices) - 1))
+            errors = np.sqrt(
+                (np.bincount(columns, (slopes - means[columns]) ** 2, width) + absent * means**2)
+                / (len(choices) - 1)
+            )
         labels = self._design.labels(range(len(self._design.terms)))
         return pd.Series(errors, pd.Index(labels, name="term", tupleize_cols=False), name="se")
 
@@ -110,7 +158,9 @@ class Audit:
 
         rows = []
         for kind, found in self.findings.intervals.items():
-            for column, term, *values in zip(found.columns, owners(self._design.starts, found.columns), *found[2:]):
+            for column, term, *values in zip(
+                found.columns, owners(self._design.starts, found.columns), *found[2:]
+            ):
                 rows.append((self._design.labels([term])[column - self._design.starts[term]], kind, *values))
         return pd.DataFrame(rows, columns=["term", "kind", "estimate", "lower", "upper", "p_value"])
 

@@ -19,18 +19,32 @@ from simstudy.selection.tuning import Tuned, full_variance
 def require_selective(problem: Problem) -> None:
     options, design = problem.options, problem.design
     for wrong, reason in (
-        (problem.binomial or options.search not in ("forward", "lasso"), "they exist for linear forward search and the linear lasso"),
-        (options.search == "forward" and options.size is None, "a size tuned on these rows is part of the selection. Fix size in advance"),
-        (options.search == "lasso" and (options.penalty is None or options.max_size), "a penalty taken from these rows is part of the selection. Fix penalty in advance"),
+        (
+            problem.binomial or options.search not in ("forward", "lasso"),
+            "they exist for linear forward search and the linear lasso",
+        ),
+        (
+            options.search == "forward" and options.size is None,
+            "a size tuned on these rows is part of the selection. Fix size in advance",
+        ),
+        (
+            options.search == "lasso" and (options.penalty is None or options.max_size),
+            "a penalty taken from these rows is part of the selection. Fix penalty in advance",
+        ),
         (options.screen is not None, "they do not account for the screen"),
         (design.starts[-1] > len(design.terms), "they do not cover terms of several columns"),
-        (problem.rows.serial or problem.rows.count < problem.n, "they assume independent rows"),
+        (
+            problem.rows.serial or problem.rows.count < problem.n,
+            "they assume independent rows. If these are, say so with rows",
+        ),
     ):
         if wrong:
             raise Unavailable(reason)
 
 
-def selective_intervals(problem: Problem, tuned: Tuned, level: float, sigma: float | None = None) -> tuple[Intervals, float]:
+def selective_intervals(
+    problem: Problem, tuned: Tuned, level: float, sigma: float | None = None
+) -> tuple[Intervals, float]:
     """With the sigma that was used. Each p-value is one-sided, towards the sign with which its term came in."""
     require_selective(problem)
     sigma = sigma or math.sqrt(full_variance(tuned.job.y, tuned.final))
@@ -56,7 +70,9 @@ def selective_intervals(problem: Problem, tuned: Tuned, level: float, sigma: flo
     rows = []
     for index, sign in enumerate(signs):
         slack, rate = np.maximum(constraints[:, 0], 0) / sigma, constraints[:, index + 1]
-        below, above = (np.min(slack[side] / abs(rate[side]), initial=np.inf) for side in (rate > 1e-12, rate < -1e-12))
+        below, above = (
+            np.min(slack[side] / abs(rate[side]), initial=np.inf) for side in (rate > 1e-12, rate < -1e-12)
+        )
         law = Truncated(float(along[index + 1] @ y) / sigma, float(below), float(above))
         rows.append((law.observed, *interval(law, level), upper_tail(law if sign > 0 else law.mirrored())))
     table = np.reshape(rows, (-1, 4)).T

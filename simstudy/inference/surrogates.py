@@ -73,7 +73,9 @@ def numeric_rows(y: Floats, time: Integers, groups: Integers | None) -> Draw:
     innovations, back = np.where(follows, series - fitted * before, 0), np.argsort(order)
 
     def draw(rng: np.random.Generator) -> Floats:
-        signs = rng.choice([-1.0, 1.0], len(means))  # one for each period keeps the groups' ties to each other
+        signs = rng.choice(
+            [-1.0, 1.0], len(means)
+        )  # one for each period keeps the groups' ties to each other
         path = _recursion(innovations * signs[time[order]], np.array([weight]))[back]
         return level + common(rng)[time] + path - (np.bincount(groups, path) / np.bincount(groups))[groups]
 
@@ -91,7 +93,9 @@ def binary_series(y: Floats, offset: Floats) -> Draw:
     n, share, trend = len(y), y.mean(), _trend(y)
     threshold, rest = special.ndtri(share), y - trend
     latent = np.cos(np.linspace(math.pi / 2, 0, 500))
-    observed = 1 - 2 * special.owens_t(threshold, np.sqrt((1 - latent) / (1 + latent))) / (share * (1 - share))
+    observed = 1 - 2 * special.owens_t(threshold, np.sqrt((1 - latent) / (1 + latent))) / (
+        share * (1 - share)
+    )
     weight = 0.0
     for lag in (1, 2, 4, 8):  # noise can hide a long memory from the first lag
         correlation = rest[lag:] @ rest[:-lag] / (rest @ rest)

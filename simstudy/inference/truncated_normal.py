@@ -23,7 +23,9 @@ def _log_decay(start: float, length: float) -> float:
     """log(Q(start + length) / Q(start)), for the upper tail Q and start >= 0."""
     if length == math.inf:
         return -math.inf
-    return math.log(erfcx((start + length) / _ROOT_2) / erfcx(start / _ROOT_2)) - length * (start + length / 2)
+    return math.log(erfcx((start + length) / _ROOT_2) / erfcx(start / _ROOT_2)) - length * (
+        start + length / 2
+    )
 
 
 def upper_tail(law: Truncated, mean: float = 0.0) -> float:

@@ -14,12 +14,18 @@ from numba.extending import intrinsic
 from simstudy.kernels.compiler import Floats, inner_loop
 
 
-def _stretch(typing_context: Any, width: Any, first: Any, target: Any, source: Any, factors: Any, rows: Any) -> Any:
+def _stretch(
+    typing_context: Any, width: Any, first: Any, target: Any, source: Any, factors: Any, rows: Any
+) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         target, source, factors, rows = (
-            context.make_array(kind)(context, builder, value) for kind, value in zip(signature.args[2:], arguments[2:])
+            context.make_array(kind)(context, builder, value)
+            for kind, value in zip(signature.args[2:], arguments[2:])
         )
-        vector, lanes = ir.VectorType(ir.DoubleType(), width.literal_value), ir.VectorType(ir.IntType(32), width.literal_value)
+        vector, lanes = (
+            ir.VectorType(ir.DoubleType(), width.literal_value),
+            ir.VectorType(ir.IntType(32), width.literal_value),
+        )
 
         def row(array: Any, index: Any) -> Any:
             offset = builder.mul(index, builder.extract_value(array.strides, 0))
@@ -30,9 +36,13 @@ def _stretch(typing_context: Any, width: Any, first: Any, target: Any, source: A
 
         total = cgutils.alloca_once_value(builder, builder.load(stretch(source.data), align=8))
         with cgutils.for_range(builder, factors.nitems) as loop:
-            factor = builder.insert_element(vector(None), builder.load(row(factors, loop.index)), ir.IntType(32)(0))
+            factor = builder.insert_element(
+                vector(None), builder.load(row(factors, loop.index)), ir.IntType(32)(0)
+            )
             values = builder.load(stretch(row(rows, loop.index)), align=8)
-            product = builder.fmul(builder.shuffle_vector(factor, factor, lanes(None)), values, flags=["contract"])
+            product = builder.fmul(
+                builder.shuffle_vector(factor, factor, lanes(None)), values, flags=["contract"]
+            )
             builder.store(builder.fsub(builder.load(total), product, flags=["contract"]), total)
         builder.store(builder.load(total), stretch(target.data), align=8)
         return context.get_dummy_value()

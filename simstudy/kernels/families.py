@@ -15,5 +15,9 @@ remove_for_good = by_type({Linear: linear_removal.remove_for_good, Logistic: log
 coefficients = by_type({Linear: linear.coefficients, Logistic: logistic.coefficients})
 addition = by_type({Linear: linear.addition, Logistic: logistic.move})
 removal = by_type({Linear: linear_removal.removal, Logistic: logistic.move})
-addition_bounds = by_type({Linear: move_bounds.linear_addition_bounds, Logistic: move_bounds.logistic_addition_bounds})
-removal_bounds = by_type({Linear: move_bounds.linear_removal_bounds, Logistic: move_bounds.logistic_removal_bounds})
+addition_bounds = by_type(
+    {Linear: move_bounds.linear_addition_bounds, Logistic: move_bounds.logistic_addition_bounds}
+)
+removal_bounds = by_type(
+    {Linear: move_bounds.linear_removal_bounds, Logistic: move_bounds.logistic_removal_bounds}
+)

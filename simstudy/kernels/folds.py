@@ -26,7 +26,12 @@ class Folds(NamedTuple):
 
 @kernel
 def standardise(
-    values: Floats, row_offsets: Integers, column_offsets: Integers, training: Floats, centred: bool, out: Floats
+    values: Floats,
+    row_offsets: Integers,
+    column_offsets: Integers,
+    training: Floats,
+    centred: bool,
+    out: Floats,
 ) -> Floats:
     """Gather columns into `out` (c, n), centred and of unit length on the training rows.
 
@@ -47,12 +52,20 @@ def standardise(
         for i in range(n):
             seen = column[i] == column[i]
             value, missing = column[i] * training[i] if seen else 0.0, missing + (not seen)
-            total, magnitude, count = total + value, magnitude + abs(value), count + (training[i] if seen else 0.0)
+            total, magnitude, count = (
+                total + value,
+                magnitude + abs(value),
+                count + (training[i] if seen else 0.0),
+            )
         mean, unit = total / max(count, 1.0), 1 / magnitude if magnitude > 1e-300 else 1.0
         centre, squares, missed = mean if centred else 0.0, 0.0, 0.0
         for i in range(n):  # in units of the magnitude, so that squares neither overflow nor vanish
             value = ((column[i] if column[i] == column[i] else mean) - centre) * unit
-            column[i], squares, missed = value, squares + value * value * training[i], missed + value * training[i]
+            column[i], squares, missed = (
+                value,
+                squares + value * value * training[i],
+                missed + value * training[i],
+            )
         missed = missed / max(count, 1.0) if centred else 0.0
         squares -= missed * missed * count
         varies = squares * count > 1e-30  # by more than rounding

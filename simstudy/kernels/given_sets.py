@@ -16,14 +16,23 @@ LOSS = 2
 
 @kernel
 def fit_sets(
-    outcome: Outcome, folds: Folds, f: int, capacity: int, loss: int, terms: Integers, edges: Integers, betas: Floats
+    outcome: Outcome,
+    folds: Folds,
+    splits: Integers,
+    capacity: int,
+    loss: int,
+    terms: Integers,
+    edges: Integers,
+    betas: Floats,
 ) -> Floats:
-    """DEVIANCE, RANK, LOSS and UNSURE (4, sets) on split f. Set s is terms[edges[s] : edges[s + 1]].
+    """DEVIANCE, RANK, LOSS and UNSURE (4, sets). Set s is terms[edges[s] : edges[s + 1]], on split splits[s].
 
     betas: (sets or 0, c + 1) receives the coefficients.
     """
-    model, fits = open_model(outcome, folds, f, capacity), np.empty((4, len(edges) - 1))
-    for s in range(len(edges) - 1):
+    fits = np.empty((4, len(splits)))
+    for s in range(len(splits)):
+        if s == 0 or splits[s] != splits[s - 1]:
+            model = open_model(outcome, folds, splits[s], capacity)
         refit(model, terms[edges[s] : edges[s + 1]])
         fits[DEVIANCE, s], fits[RANK, s] = model.state[DEVIANCE], model.state[RANK]
         fits[LOSS, s] = total_loss(loss, model.predictions, outcome.y, model.test_rows)
@@ -34,7 +43,9 @@ def fit_sets(
 
 
 @kernel
-def logistic_node(outcome: Binary, folds: Folds, capacity: int, terms: Integers, beta: Floats, costs: Floats) -> tuple[float, int]:
+def logistic_node(
+    outcome: Binary, folds: Folds, capacity: int, terms: Integers, beta: Floats, costs: Floats
+) -> tuple[float, int]:
     """The deviance and rank of one set, fitted from and into `beta` (c + 1,).
 
     costs: (2, T) receives each term's rough importance, and a lower bound on the deviance without it.

@@ -48,7 +48,9 @@ def _objective(groups: Groups, beta: Floats, penalty: float, by_row: Floats) -> 
 
 
 @routine
-def _violations(groups: Groups, beta: Floats, penalty: float, residual: Floats, gradient: Floats, working: Integers) -> tuple[float, int]:
+def _violations(
+    groups: Groups, beta: Floats, penalty: float, residual: Floats, gradient: Floats, working: Integers
+) -> tuple[float, int]:
     """The worst breach of the optimality conditions, and the count of terms that are in or want to be."""
     worst, count = 0.0, 0
     for term in range(len(groups.weights)):
@@ -65,7 +67,15 @@ def _violations(groups: Groups, beta: Floats, penalty: float, residual: Floats, 
 
 
 @step
-def _newton_step(groups: Groups, beta: Floats, penalty: float, weight: Floats, gradient: Floats, working: Integers, accuracy: float) -> None:
+def _newton_step(
+    groups: Groups,
+    beta: Floats,
+    penalty: float,
+    weight: Floats,
+    gradient: Floats,
+    working: Integers,
+    accuracy: float,
+) -> None:
     """Minimise the penalised quadratic approximation over the working terms, in place."""
     m, k, starts = len(weight), 0, groups.starts
     for term in working:

@@ -46,7 +46,10 @@ def _drop_column(model: Linear, place: int, shrinkage: Floats, rates: Floats) ->
         norm = basis.norms[j] + loadings[j] * loadings[j]
         if basis.norms[j] == 0:
             basis.cross[j] = effect * loadings[j]
-        basis.norms[j], basis.stale_below[j] = norm if norm > ALIASED * basis.totals[j] else 0.0, REFRESH * norm
+        basis.norms[j], basis.stale_below[j] = (
+            norm if norm > ALIASED * basis.totals[j] else 0.0,
+            REFRESH * norm,
+        )
     model.state[RANK], model.state[DEVIANCE] = last, model.state[DEVIANCE] + effect * effect
 
 
@@ -66,7 +69,14 @@ def _next_entry(model: Linear, bounds: Floats, rates: Floats, meets: Floats) -> 
 
 @kernel
 def lasso_knots(
-    outcome: Continuous, folds: Folds, f: int, forced: Integers, capacity: int, stops: Floats, knots: Floats, used: Integers
+    outcome: Continuous,
+    folds: Folds,
+    f: int,
+    forced: Integers,
+    capacity: int,
+    stops: Floats,
+    knots: Floats,
+    used: Integers,
 ) -> tuple[int, int]:
     """Follow the path down to the larger of stops[0] and stops[1] times the first knot, or to the capacity.
 
@@ -89,7 +99,9 @@ def lasso_knots(
         set_multiple(slopes[:k], 1.0, shrinkage)
         solve(basis, k, unshrunk)
         solve(basis, k, slopes)
-        entering, event = _next_entry(model, bounds, rates, meets) if state[DEVIANCE] > state[FLOOR] else (-1, 0.0)
+        entering, event = (
+            _next_entry(model, bounds, rates, meets) if state[DEVIANCE] > state[FLOOR] else (-1, 0.0)
+        )
         leaving = -1
         for i in range(k):
             if unshrunk[i] * signs[basis.pivots[i]] < 0 and unshrunk[i] / slopes[i] > event:

@@ -26,7 +26,7 @@ _ALIASED_IN_BLOCK = 1e-10
 
 
 class Continuous(NamedTuple):
-    y: Floats
+    y: Floats  # (n,), or one after another for splits that are separate data sets
 
 
 class Linear(NamedTuple):
@@ -103,9 +103,9 @@ def open_linear(outcome: Continuous, folds: Folds, f: int, capacity: int) -> Lin
         test_rows,
         np.empty((2, n)),
     )
-    state = model.state
-    state[UNSURE], state[CENTRE] = 0, dot(outcome.y, training) / rows if folds.intercept else 0.0
-    state[TOTAL] = training_column(outcome.y, training, state[CENTRE], model.response[0])
+    state, y = model.state, outcome.y[f * n % len(outcome.y) :]
+    state[UNSURE], state[CENTRE] = 0, dot(training, y) / rows if folds.intercept else 0.0
+    state[TOTAL] = training_column(y, training, state[CENTRE], model.response[0])
     state[FLOOR] = PERFECT_LINEAR * state[TOTAL] + 1e-300
     for j in range(len(gram)):
         model.marginal[j], basis.totals[j] = dot(source[j], model.response[0]), gram[j, j]
@@ -127,7 +127,9 @@ def _empty(model: Linear) -> None:
         model.included[term], first = False, model.starts[term]
         for j in range(first + 1, model.starts[term + 1]):
             for other in range(first, j):
-                product = model.gram[j, other] if len(model.gram) else dot(model.columns[j], model.columns[other])
+                product = (
+                    model.gram[j, other] if len(model.gram) else dot(model.columns[j], model.columns[other])
+                )
                 model.blocks[j * widest + other - first] = product
     fill(model.predictions, state[CENTRE])
     state[DEVIANCE], state[SMALLEST_PIVOT] = max(state[TOTAL], state[FLOOR]), 1.0

@@ -81,7 +81,10 @@ def remove_for_good(model: Linear, term: int) -> bool:
         return False
     lost, included[term] = lost_directions(model, term), False
     for a in range(lost):
-        state[DEVIANCE], state[RANK] = state[DEVIANCE] + dot(model.basis.effects[:k], model.scratch[a]) ** 2, state[RANK] - 1
+        state[DEVIANCE], state[RANK] = (
+            state[DEVIANCE] + dot(model.basis.effects[:k], model.scratch[a]) ** 2,
+            state[RANK] - 1,
+        )
     fill(model.predictions, state[CENTRE])
     for other in range(len(included)):
         for i in range(places[0, other], places[1, other] if included[other] else places[0, other]):

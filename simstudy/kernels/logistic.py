@@ -15,7 +15,7 @@ TRIED, TRIED_DEVIANCE, TRIED_RANK, FULL_RANK, FACTORED, _STATES = 4, 5, 6, 7, 8,
 
 
 class Binary(NamedTuple):
-    y: Floats  # 0 or 1
+    y: Floats  # 0 or 1, shaped as in Continuous
     ridge: Floats  # (c + 1,) the weight of each squared coefficient in the deviance; the intercept's is last
     tolerance: float  # of the deviance, relative
 
@@ -51,7 +51,11 @@ def open_logistic(outcome: Binary, folds: Folds, f: int, capacity: int) -> Logis
     for j in range(c + 1):
         if j < c:
             training_column(source[j], training, folds.centres[f, j], centred)
-        values, gathered, row = centred if j < c else outcome.y, columns[j] if j < c else y, 0
+        values, gathered, row = (
+            centred if j < c else outcome.y[f * n % len(outcome.y) :],
+            columns[j] if j < c else y,
+            0,
+        )
         for i in range(n):
             if training[i]:
                 gathered[row], row = values[i], row + 1
@@ -86,7 +90,9 @@ def open_logistic(outcome: Binary, folds: Folds, f: int, capacity: int) -> Logis
 @routine
 def _is_independent(model: Logistic, rank: int, j: int) -> bool:
     set_multiple(model.directions[rank], 1.0, model.columns[j])
-    return orthonormalise(model.directions, np.int64(0), rank, ALIASED * dot(model.columns[j], model.columns[j]))
+    return orthonormalise(
+        model.directions, np.int64(0), rank, ALIASED * dot(model.columns[j], model.columns[j])
+    )
 
 
 @routine
@@ -96,9 +102,13 @@ def move(model: Logistic, moved: int) -> tuple[float, int]:
     if moved < 0 or state[TRIED] != moved:
         trial.active[0], trial.beta[0] = len(model.centres), model.beta[-1]
         for term in range(len(model.included)):
-            for j in range(model.starts[term], model.starts[term + 1] if model.included[term] != (term == moved) else 0):
+            for j in range(
+                model.starts[term], model.starts[term + 1] if model.included[term] != (term == moved) else 0
+            ):
                 rank = k - model.intercepts
-                if rank < len(model.directions) and (state[FULL_RANK] or model.ridge[j] or _is_independent(model, rank, j)):
+                if rank < len(model.directions) and (
+                    state[FULL_RANK] or model.ridge[j] or _is_independent(model, rank, j)
+                ):
                     trial.active[k], trial.beta[k], k = j, model.beta[j], k + 1
         deviance = maximise(trial, k, model.columns, model.y, model.ridge, model.tolerance)
         state[TRIED], state[TRIED_RANK] = moved, k - model.intercepts
@@ -125,7 +135,11 @@ def add(model: Logistic, term: int) -> None:
         fill(model.beta, 0.0)
     state[TRIED], state[FACTORED] = -1, False
     for a in range(model.intercepts + int(state[RANK])):
-        fit.active[a], fit.beta[a], model.beta[trial.active[a]] = trial.active[a], trial.beta[a], trial.beta[a]
+        fit.active[a], fit.beta[a], model.beta[trial.active[a]] = (
+            trial.active[a],
+            trial.beta[a],
+            trial.beta[a],
+        )
     for row in range(3):
         set_multiple(fit.by_row[row], 1.0, trial.by_row[row])
     predict(model, fit, int(state[RANK]), model.predictions)

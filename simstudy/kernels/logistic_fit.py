@@ -24,7 +24,9 @@ class Fit(NamedTuple):
 
 @step
 def new_fit(capacity: int, m: int) -> Fit:
-    return Fit(np.empty(capacity, np.int64), np.empty(capacity), np.empty((4, m)), np.empty((capacity + 2, capacity)))
+    return Fit(
+        np.empty(capacity, np.int64), np.empty(capacity), np.empty((4, m)), np.empty((capacity + 2, capacity))
+    )
 
 
 @routine

@@ -76,7 +76,11 @@ def logistic_addition_bounds(model: Logistic, charges: Floats, size: int, bounds
                 entering, change = dot(model.columns[j], fit.by_row[RESIDUAL]) / pivot, fit.factor[k]
                 finish_solve(fit.factor, k, change)
                 set_multiple(change, -entering, change)
-                least = state[DEVIANCE] - entering**2 * pivot - _cubic_term(model, k, change, model.columns[j], entering)
+                least = (
+                    state[DEVIANCE]
+                    - entering**2 * pivot
+                    - _cubic_term(model, k, change, model.columns[j], entering)
+                )
         least = score(charges, max(least, state[FLOOR]), int(state[RANK]) + 1, size)
         bounds[term] = np.inf if model.included[term] else least
 
@@ -97,7 +101,9 @@ def removal_cost(model: Logistic, a: int) -> tuple[float, float]:
 
 
 @routine
-def logistic_removal_bounds(model: Logistic, movable: Flags, charges: Floats, size: int, bounds: Floats) -> None:
+def logistic_removal_bounds(
+    model: Logistic, movable: Flags, charges: Floats, size: int, bounds: Floats
+) -> None:
     state, a = model.state, model.intercepts
     for term in range(len(bounds)):
         bounds[term], width = np.inf, model.starts[term + 1] - model.starts[term]

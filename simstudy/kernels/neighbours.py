@@ -21,7 +21,9 @@ def _varying(model: Linear, term: int) -> int:
 
 
 @kernel
-def linear_neighbours(outcome: Continuous, folds: Folds, capacity: int, terms: Integers, moves: Integers, out: Floats) -> None:
+def linear_neighbours(
+    outcome: Continuous, folds: Folds, capacity: int, terms: Integers, moves: Integers, out: Floats
+) -> None:
     """out: (moves, all splits' test rows). A move of -1 stands for the given model itself."""
     for f in range(len(folds.training)):
         model = linear.open_linear(outcome, folds, f, capacity)
@@ -45,13 +47,19 @@ def linear_neighbours(outcome: Continuous, folds: Folds, capacity: int, terms: I
                         add_multiple(predictions, -effect * model.scratch[a, i], model.test_directions[i])
                 continue
             linear.add(model, term)
-            set_multiple(predictions, 1.0 if varying + _varying(model, term) == model.state[RANK] else np.nan, model.predictions)
+            set_multiple(
+                predictions,
+                1.0 if varying + _varying(model, term) == model.state[RANK] else np.nan,
+                model.predictions,
+            )
             set_multiple(model.changing, 1.0, saved)
             model.included[term] = False
 
 
 @kernel
-def logistic_neighbours(outcome: Binary, folds: Folds, capacity: int, terms: Integers, moves: Integers, out: Floats) -> None:
+def logistic_neighbours(
+    outcome: Binary, folds: Folds, capacity: int, terms: Integers, moves: Integers, out: Floats
+) -> None:
     for f in range(len(folds.training)):
         model = logistic.open_logistic(outcome, folds, f, capacity)
         logistic.refit(model, terms)
@@ -63,7 +71,9 @@ def logistic_neighbours(outcome: Binary, folds: Folds, capacity: int, terms: Int
                 continue
             width = 0  # without a penalty, aliased or separated columns leave the answer to the solver
             for term in range(len(model.included)):
-                width += (model.included[term] != (term == moves[index])) * (folds.starts[term + 1] - folds.starts[term])
+                width += (model.included[term] != (term == moves[index])) * (
+                    folds.starts[term + 1] - folds.starts[term]
+                )
             beta = model.trial.beta[: rank + model.intercepts]
             if rank < width or not dot(beta, beta) < 25 * len(model.y):
                 fill(predictions, np.nan)

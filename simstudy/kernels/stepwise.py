@@ -28,7 +28,7 @@ MADE, EXAMINED, DOUBTFUL = 0, 1, 2
 
 class Rules(NamedTuple):
     forced: Integers
-    charges: Floats  # (F, 4, any) for ranking moves
+    charges: Floats  # (1 or F, 4, any) for ranking moves
     capacity: int  # the largest rank
     least_size: int  # hybrid search goes on until it has met this
     loss: int
@@ -52,7 +52,7 @@ def _log(trail: Trail, f: int, term: int) -> None:
 def _record(model: Model, y: Floats, rules: Rules, trail: Trail, f: int, size: int) -> float:
     """Keep the model if it is the best of its size, and return its score."""
     state, kept = model.state, trail.sizes[f]
-    value = score(rules.charges[f], state[DEVIANCE], int(state[RANK]), size)
+    value = score(rules.charges[f % len(rules.charges)], state[DEVIANCE], int(state[RANK]), size)
     trail.counts[f, DOUBTFUL] = state[UNSURE]
     if size < kept.shape[1] and (value < kept[SCORE, size] or size == len(rules.forced)):
         kept[DEVIANCE, size], kept[RANK, size], kept[SCORE, size] = state[DEVIANCE], state[RANK], value
@@ -91,7 +91,9 @@ def _best_addition(model: Model, charges: Floats, size: int, bounds: Floats) -> 
 
 
 @glue
-def _best_removal(model: Model, movable: Flags, charges: Floats, size: int, bounds: Floats) -> tuple[int, float]:
+def _best_removal(
+    model: Model, movable: Flags, charges: Floats, size: int, bounds: Floats
+) -> tuple[int, float]:
     """Ties keep the earlier term."""
     removal_bounds(model, movable, charges, size - 1, bounds)
     best, bar = -1, np.inf
@@ -130,7 +132,7 @@ def forward(outcome: Outcome, folds: Folds, rules: Rules, trail: Trail) -> None:
         model = open_model(outcome, folds, f, rules.capacity)
         _begin(model, outcome.y, rules, trail, f)
         for size in range(len(rules.forced), trail.sizes.shape[2] - 1):
-            term, _ = _best_addition(model, rules.charges[f], size, bounds)
+            term, _ = _best_addition(model, rules.charges[f % len(rules.charges)], size, bounds)
             if term < 0 or model.state[UNSURE]:
                 break
             add(model, term)
@@ -152,7 +154,7 @@ def screening(outcome: Outcome, folds: Folds, rules: Rules, trail: Trail, skip_a
                 deviance, rank = addition(model, term)
                 trail.counts[f, EXAMINED] += 1
                 if rank > model.state[RANK]:
-                    scores[term] = score(rules.charges[f], deviance, rank, size + 1)
+                    scores[term] = score(rules.charges[f % len(rules.charges)], deviance, rank, size + 1)
         while size < trail.sizes.shape[2] - 1:
             term = _least(scores)
             if term < 0:
@@ -163,7 +165,10 @@ def screening(outcome: Outcome, folds: Folds, rules: Rules, trail: Trail, skip_a
                 size += 1
                 continue
             deviance, rank = addition(model, term)
-            if rank > model.state[RANK] and score(rules.charges[f], deviance, rank, size + 1) < np.inf:
+            if (
+                rank > model.state[RANK]
+                and score(rules.charges[f % len(rules.charges)], deviance, rank, size + 1) < np.inf
+            ):
                 add(model, term)
                 _log(trail, f, term)
                 size += 1
@@ -185,7 +190,7 @@ def backward(outcome: Outcome, folds: Folds, rules: Rules, trail: Trail, movable
                 size += 1
         while size > len(rules.forced):
             _record(model, outcome.y, rules, trail, f, size)
-            term, _ = _best_removal(model, movable, rules.charges[f], size, bounds)
+            term, _ = _best_removal(model, movable, rules.charges[f % len(rules.charges)], size, bounds)
             if term < 0 or model.state[UNSURE]:
                 break
             trail.counts[f, EXAMINED] += size - len(rules.forced)
@@ -200,7 +205,7 @@ def hybrid(outcome: Outcome, folds: Folds, rules: Rules, trail: Trail, movable: 
     """The best single addition or removal, for as long as one improves the score."""
     bounds = np.empty(len(movable))
     for f in range(len(folds.training)):
-        model, charges = open_model(outcome, folds, f, rules.capacity), rules.charges[f]
+        model, charges = open_model(outcome, folds, f, rules.capacity), rules.charges[f % len(rules.charges)]
         now, size, stalled = _begin(model, outcome.y, rules, trail, f), len(rules.forced), False
         while trail.counts[f, MADE] < trail.moves.shape[1] and not model.state[UNSURE]:
             entering, with_it = _best_addition(model, charges, size, bounds)

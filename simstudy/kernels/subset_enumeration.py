@@ -13,7 +13,13 @@ from simstudy.kernels.vectors import set_multiple
 
 @kernel
 def enumerate_additions(
-    outcome: Continuous, folds: Folds, capacity: int, fixed: Integers, free: Integers, most: int, incumbents: Incumbents
+    outcome: Continuous,
+    folds: Folds,
+    capacity: int,
+    fixed: Integers,
+    free: Integers,
+    most: int,
+    incumbents: Incumbents,
 ) -> int:
     """Offer the fixed terms with up to `most` free ones. Returns the number of models, or -1 if UNSURE."""
     model = open_linear(outcome, folds, np.int64(0), capacity)

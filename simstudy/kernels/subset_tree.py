@@ -56,7 +56,9 @@ RSS, SMALLEST_SUM, ROOM, ROOM_AFTER_SUM = 0, 1, 2, 3
 
 
 @kernel
-def dual_rows(outcome: Continuous, folds: Folds, terms: Integers, free: int, rows: Floats, about: Floats) -> tuple[float, int]:
+def dual_rows(
+    outcome: Continuous, folds: Folds, terms: Integers, free: int, rows: Floats, about: Floats
+) -> tuple[float, int]:
     """Fit the terms, of which the last `free` may be dropped, and return the deviance and rank.
 
     rows: (c, c + 1) receives each free term's orthonormal dual rows, with their coefficient last.
@@ -113,9 +115,18 @@ def _sort(node: Node, root: Root, depth: int, count: int, candidates: Integers) 
         cost_keys[i], square_keys[i] = _key(cost, i), _key(square, i)
     for i in range(count):
         place = _rank(cost_keys, count, cost_keys[i])
-        node.free[depth, place], node.costs[depth, place] = candidates[i], np.int64(cost_keys[i]).view(np.float64)
-        node.squares[depth, _rank(square_keys, count, square_keys[i])] = np.int64(square_keys[i]).view(np.float64)
-    node.counters[depth, COUNT], node.counters[depth, NEXT], node.counters[depth, SPARE_RANK] = count, 0, spare_rank
+        node.free[depth, place], node.costs[depth, place] = (
+            candidates[i],
+            np.int64(cost_keys[i]).view(np.float64),
+        )
+        node.squares[depth, _rank(square_keys, count, square_keys[i])] = np.int64(square_keys[i]).view(
+            np.float64
+        )
+    node.counters[depth, COUNT], node.counters[depth, NEXT], node.counters[depth, SPARE_RANK] = (
+        count,
+        0,
+        spare_rank,
+    )
     node.sums[depth, SMALLEST_SUM], node.sums[depth, ROOM], node.sums[depth, ROOM_AFTER_SUM] = 0.0, -1.0, -1.0
 
 
@@ -128,12 +139,19 @@ def _next_child(node: Node, root: Root, incumbents: Incumbents, depth: int, size
     for i in range(counters[NEXT], counters[COUNT]):
         factor, offset = charge(incumbents.charges, max(rank - 1 - i, 0), size - 1 - i)
         if offset < np.inf:  # how much deviance a subset with i further terms dropped may add
-            allowed = (incumbents.values[slot_of(incumbents, size - 1 - i), LIMIT] - offset) / factor - sums[RSS]
+            allowed = (incumbents.values[slot_of(incumbents, size - 1 - i), LIMIT] - offset) / factor - sums[
+                RSS
+            ]
             room, room_after_sum = max(room, allowed), max(room_after_sum, allowed - smallest_sum)
         smallest_sum += node.squares[depth, i] * per_square
         beta = node.beta[depth, root.starts[node.free[depth, i]]]
         if node.costs[depth, i] <= room and beta * beta * per_square <= room_after_sum:
-            counters[NEXT], sums[SMALLEST_SUM], sums[ROOM], sums[ROOM_AFTER_SUM] = i + 1, smallest_sum, room, room_after_sum
+            counters[NEXT], sums[SMALLEST_SUM], sums[ROOM], sums[ROOM_AFTER_SUM] = (
+                i + 1,
+                smallest_sum,
+                room,
+                room_after_sum,
+            )
             return i
     return -1
 

@@ -11,9 +11,9 @@ from simstudy.text import Table, number_text, parameter_text, with_error
 _SEVERITY = ("exact", "within error", "too few replicates", "mismatch")
 
 
-def _entry(column: Column, rows: Sequence[Row]) -> str:
+def _entry(column: Column, rows: Sequence[Row], with_errors: bool = False) -> str:
     row = column.pick(rows)
-    if column.digits is None and row:
+    if (with_errors or column.digits is None) and row:
         return with_error(row.value, row.mcse)
     return number_text(column.value(rows), column.digits)
 
@@ -23,12 +23,13 @@ def _keys(run: Run) -> tuple[list[str], list[list[str]]]:
     return keys, [[parameter_text(cell[key]) for key in keys] for cell in run.cells]
 
 
-def results_table(run: Run) -> Table:
+def results_table(run: Run, with_errors: bool = False) -> Table:
     """The config's table; or else a line for each cell and method, with a column for each measure."""
     keys, labels = _keys(run)
     if run.layout.columns:
         lines = [
-            label + [_entry(c, rows) for c in run.layout.columns] for label, rows in zip(labels, run.rows)
+            label + [_entry(c, rows, with_errors) for c in run.layout.columns]
+            for label, rows in zip(labels, run.rows)
         ]
         return Table([*keys, *(column.name for column in run.layout.columns)], lines)
     entries: dict[tuple[int, str, str], dict[str, str]] = {}

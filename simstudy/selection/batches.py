@@ -31,21 +31,31 @@ def _ones(n: int) -> Floats:
 
 
 def standardised(matrix: Floats, rows: Integers, training: Floats, centred: bool, out: Floats) -> Floats:
+    """matrix: (n, c), or a C-ordered block of such, whose columns then follow one another in `out`."""
     flat = matrix.ravel("K").view()  # one layout for the kernel, whatever the matrix's
     flat.flags.writeable = False
-    (n, c), by_row = matrix.shape, matrix.flags.c_contiguous
-    offsets = (rows * c, np.arange(c)) if by_row else (rows, np.arange(0, n * c, n))
+    n, c = matrix.shape[-2:]
+    offsets = (rows * c, np.arange(c)) if matrix.flags.c_contiguous else (rows, np.arange(0, n * c, n))
+    if matrix.ndim == 3:
+        offsets = offsets[0], (np.arange(0, len(flat), n * c)[:, None] + offsets[1]).ravel()
     return standardise(flat, *offsets, training, centred, out)
+
+
+def gram_matrices(columns: Floats) -> Floats:
+    """columns: (any, c, n)."""
+    return columns @ columns.transpose(0, 2, 1)
 
 
 def whole_folds(columns: Floats, starts: Integers, intercept: bool, gram: bool = False) -> Folds:
     """The one split that trains on every row of these standardised columns (c, n)."""
     c, n = columns.shape
-    grams = (columns @ columns.T)[None] if gram else np.empty((1, 0, 0))
+    grams = gram_matrices(columns[None]) if gram else np.empty((1, 0, 0))
     return Folds(columns[None], starts, _ones(n), _NO_ROWS, _NO_TESTS, np.zeros((1, c)), grams, intercept)
 
 
-def split_folds(columns: Floats, starts: Integers, intercept: bool, masks: tuple, whole_grams: Floats | None) -> Folds:
+def split_folds(
+    columns: Floats, starts: Integers, intercept: bool, masks: tuple, whole_grams: Floats | None
+) -> Folds:
     """columns: (1 or F, c, n). `whole_grams` are their inner products over all rows, if Gram matrices are wanted."""
     training, c = masks[0], columns.shape[1]
     sums = training @ columns[0].T if intercept and len(columns) == 1 else np.zeros((len(training), c))
@@ -57,11 +67,18 @@ def split_folds(columns: Floats, starts: Integers, intercept: bool, masks: tuple
     return folds
 
 
-def batches(problem: Problem, splits: Splits | None, most_splits: int = 10**9, plain: bool = False) -> Iterator[Batch]:
+def batches(
+    problem: Problem, splits: Splits | None, most_splits: int = 10**9, plain: bool = False
+) -> Iterator[Batch]:
     """`plain` leaves out the Gram matrices."""
-    design, intercept, (n,), c = problem.design, problem.options.intercept, problem.y.shape, problem.design.matrix.shape[1]
+    design, intercept, (n,), c = (
+        problem.design,
+        problem.options.intercept,
+        problem.y.shape,
+        problem.design.matrix.shape[1],
+    )
     count = 1 if splits is None else len(splits.bounds)
-    gram = not plain and _wants_gram(problem, count)
+    gram = not plain and wants_gram(problem, count)
     columns = np.empty((1, c, n))
     moments = standardised(design.matrix, problem.kept, _ones(n)[0], intercept, columns[0])
     if not math.isfinite(moments[MEAN].sum()):
@@ -70,21 +87,29 @@ def batches(problem: Problem, splits: Splits | None, most_splits: int = 10**9, p
         yield Batch(whole_folds(columns[0], design.starts, intercept, gram), moments)
         return
     imputes = bool(moments[MISSING].any())
-    grams = columns @ columns.transpose(0, 2, 1) if gram and not imputes else None
+    grams = gram_matrices(columns) if gram and not imputes else None
     size = min(most_splits, max(1, _BATCH_VALUES // (n + gram * c * c + imputes * c * n)))
     for first in range(0, count, size):
         masks = splits.masks(slice(first, first + size))
         if imputes:  # from each split's own training rows
             columns = np.empty((len(masks[0]), c, n))
-            moments = [standardised(design.matrix, problem.kept, w, intercept, out) for w, out in zip(masks[0], columns)][0]
-            grams = columns @ columns.transpose(0, 2, 1) if gram else None
+            moments = [
+                standardised(design.matrix, problem.kept, w, intercept, out)
+                for w, out in zip(masks[0], columns)
+            ][0]
+            grams = gram_matrices(columns) if gram else None
         yield Batch(split_folds(columns, design.starts, intercept, masks, grams), moments)
 
 
-def _wants_gram(problem: Problem, splits: int) -> bool:
+def wants_gram(problem: Problem, splits: int) -> bool:
     """BLAS makes the whole matrix in the time of c / 20 steps on the columns."""
     options, c = problem.options, problem.design.matrix.shape[1]
-    if problem.binomial or options.search == "best_subset" or options.screen or c > min(_WIDEST_GRAM, 0.8 * problem.n):
+    if (
+        problem.binomial
+        or options.search == "best_subset"
+        or options.screen
+        or c > min(_WIDEST_GRAM, 0.8 * problem.n)
+    ):
         return False
     return options.search == "backward" or c <= 20 * problem.largest_size * splits
 
@@ -93,19 +118,38 @@ def _refuse_infinite(problem: Problem) -> None:
     values = abs(problem.design.matrix[problem.kept])
     row, column = np.unravel_index(np.nanargmax(values), values.shape)
     name = problem.design.terms[int(owners(problem.design.starts, column))]
-    raise InputError(f"The column {name!r} is infinite in row {problem.kept[row] + 1}. Correct it, or leave it empty.")
+    raise InputError(
+        f"The column {name!r} is infinite in row {problem.kept[row] + 1}. Correct it, or leave it empty."
+    )
 
 
-def one_split(folds: Folds, f: int, terms: Integers | None = None, gram: bool = True) -> Folds:
-    """Split f by itself, perhaps of some terms only, or without its Gram matrix."""
-    columns, centres, starts = folds.columns[f % len(folds.columns)][None], folds.centres[f : f + 1], folds.starts
+def one_split(folds: Folds, f: int, terms: Integers | None = None) -> Folds:
+    """Split f by itself, perhaps of some terms only and then without a Gram matrix."""
+    columns, centres, starts = (
+        folds.columns[f % len(folds.columns)][None],
+        folds.centres[f : f + 1],
+        folds.starts,
+    )
     if terms is not None:
-        chosen, gram = columns_of(starts, terms), False
+        chosen = columns_of(starts, terms)
         columns, centres = columns.take(chosen, axis=1), centres.take(chosen, axis=1)
         starts = np.concatenate([[0], (starts[terms + 1] - starts[terms]).cumsum()])
     test_rows = folds.test_rows[folds.test_starts[f] : folds.test_starts[f + 1]]
-    grams = folds.grams[f : f + 1] if gram else np.empty((1, 0, 0))
-    return Folds(columns, starts, folds.training[f : f + 1], test_rows, np.array([0, len(test_rows)]), centres, grams, folds.intercept)
+    grams = folds.grams[f : f + 1] if terms is None else np.empty((1, 0, 0))
+    return Folds(
+        columns,
+        starts,
+        folds.training[f : f + 1],
+        test_rows,
+        np.array([0, len(test_rows)]),
+        centres,
+        grams,
+        folds.intercept,
+    )
+
+
+def without_grams(folds: Folds) -> Folds:
+    return folds._replace(grams=np.empty((len(folds.training), 0, 0)))
 
 
 def training_rows(folds: Folds) -> tuple[Floats, Integers]:

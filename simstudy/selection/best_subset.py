@@ -25,7 +25,10 @@ _ALONE_SECONDS = 0.02  # most searches are over before threads would have starte
 
 def best_subset(job: Job, folds: Folds, every_size: bool = False) -> Found:
     """The best of each size if that is needed, and otherwise only the winner."""
-    found = [_search(job, one_split(folds, f), every_size or job.options.resampled) for f in range(len(folds.training))]
+    found = [
+        _search(job, one_split(folds, f), every_size or job.options.resampled)
+        for f in range(len(folds.training))
+    ]
     return joined(found)
 
 
@@ -37,20 +40,30 @@ def _search(job: Job, folds: Folds, every_size: bool) -> Found:
     met = np.flatnonzero(np.isfinite(greedy.deviance))
     # With single columns, a larger set than forward search could make has an aliased term.
     largest = int(met[-1]) if folds.columns.shape[1] == len(folds.starts) - 1 else job.largest_size
-    smallest = len(job.forced) if every_size or job.options.size is None else min(job.options.size, int(met[-1]))
+    smallest = (
+        len(job.forced) if every_size or job.options.size is None else min(job.options.size, int(met[-1]))
+    )
     criterion = None if every_size else job.options.tuned_by
-    brancher = (LogisticBrancher if job.scale.binomial else LinearBrancher)(job, folds, criterion, (smallest, largest))
+    brancher = (LogisticBrancher if job.scale.binomial else LinearBrancher)(
+        job, folds, criterion, (smallest, largest)
+    )
     for size in met:
         brancher.offer(greedy.terms(size), greedy.deviance[size], int(greedy.rank[size]))
     proven = _exhaust(brancher, brancher.root(greedy.terms(met[-1])), deadline, job)
-    winners = [np.flatnonzero(m) for m in brancher.best.members[np.isfinite(brancher.best.values[:, BEST_DEVIANCE])]]
+    winners = [
+        np.flatnonzero(m) for m in brancher.best.members[np.isfinite(brancher.best.values[:, BEST_DEVIANCE])]
+    ]
     winners += [] if winners and len(winners[0]) == len(job.forced) else [job.forced]
     fits = np.full((3, job.largest_size + 1), np.inf)
     fits[:, [len(terms) for terms in winners]] = brancher.refit(winners)
     if len(folds.test_rows):
-        fits[LOSS, [len(terms) for terms in winners]] = fit_sets(job.outcome(folds), folds, 0, winners, job.loss)[LOSS]
+        fits[LOSS, [len(terms) for terms in winners]] = fit_sets(
+            job.outcome(folds), folds, winners, job.loss
+        )[LOSS]
     for size in range(met[-1] + 1, largest + 1):  # a further term that adds no rank is aliased
-        if fits[RANK, size] <= fits[RANK, size - 1] and fits[DEVIANCE, size] >= fits[DEVIANCE, size - 1] * (1 - TIE):
+        if fits[RANK, size] <= fits[RANK, size - 1] and fits[DEVIANCE, size] >= fits[DEVIANCE, size - 1] * (
+            1 - TIE
+        ):
             fits[:, size:] = np.inf
     terms = partial(dict.get, {len(terms): terms for terms in winners})
     path = Path(fits[DEVIANCE], fits[RANK], greedy.size, terms, greedy.examined + brancher.examined, proven)
@@ -86,7 +99,9 @@ def _exhaust(brancher: Brancher, root: Branch, deadline: float, job: Job) -> boo
         with ExitStack() as stack:
             stack.callback(stop.set)
             if job.show_progress:
-                progress = stack.enter_context(progress_bar("best subset", 1.001 * sum(b.share for b in waiting)))
+                progress = stack.enter_context(
+                    progress_bar("best subset", 1.001 * sum(b.share for b in waiting))
+                )
             workers = job_count(job.jobs)
             Pool(workers).map(work, [deadline] * workers)
     return not waiting

@@ -47,7 +47,9 @@ class Brancher(ABC):
         slots = 1 if criterion or sizes[0] == sizes[1] else self.largest + 1
         idle = max(0, len(job.forced) - int(self.refit([job.forced])[1, 0])) if len(job.forced) else 0
         charges = job.charges(criterion, self.rows, self.capacity, sizes)
-        self.best = Incumbents(np.full((slots, 4), np.inf), np.zeros((slots, self.terms), bool), charges, self.floor, idle)
+        self.best = Incumbents(
+            np.full((slots, 4), np.inf), np.zeros((slots, self.terms), bool), charges, self.floor, idle
+        )
         self._lock = threading.Lock()
 
     def root(self, first: Integers) -> Branch:
@@ -57,7 +59,11 @@ class Brancher(ABC):
         others[first] = False
         free = np.concatenate([first[len(forced) :], np.flatnonzero(others)])
         subsets = math.comb(len(free), min(self.largest - len(forced), len(free) // 2))
-        if self.widths.sum() >= self.rows and subsets > MOST_UNBOUNDED_SUBSETS and self.job.deadline == math.inf:
+        if (
+            self.widths.sum() >= self.rows
+            and subsets > MOST_UNBOUNDED_SUBSETS
+            and self.job.deadline == math.inf
+        ):
             raise InputError(
                 f"With more columns than rows no subset can be ruled out, and sizes up to {self.largest} have about "
                 f"1e{len(str(subsets)) - 1}. Give a smaller max_size, a screen or a time_limit."
@@ -77,7 +83,10 @@ class Brancher(ABC):
         if not could_win(self.best, branch.bound, len(branch.fixed), len(branch.fixed) + len(branch.free)):
             return []
         children = self._children(branch)
-        weights = [_GROWTH ** (len(child.free) - len(branch.free)) * min(1, self.largest - len(child.fixed) + 0.01) for child in children]
+        weights = [
+            _GROWTH ** (len(child.free) - len(branch.free)) * min(1, self.largest - len(child.fixed) + 0.01)
+            for child in children
+        ]
         unit = branch.share / sum(weights) if children else 0
         return [child._replace(share=weight * unit) for child, weight in zip(children, weights)]
 
@@ -85,7 +94,7 @@ class Brancher(ABC):
     def _children(self, branch: Branch) -> list[Branch]: ...
 
     def refit(self, sets: Sequence[Integers]) -> Floats:
-        return fit_sets(self.job.outcome(self.folds), self.folds, 0, sets)
+        return fit_sets(self.job.outcome(self.folds), self.folds, sets)
 
 
 class LogisticBrancher(Brancher):
@@ -98,8 +107,13 @@ class LogisticBrancher(Brancher):
         bounds, beta, width = np.full(len(free), branch.bound), None, int(self.widths[terms].sum())
         if len(terms) <= self.largest or width < self.rows / 2:  # a wider model separates, and bounds nothing
             beta = np.zeros(self.folds.columns.shape[1] + 1) if branch.start is None else branch.start.copy()
-            costs, capacity = np.empty((2, self.terms)), min(len(beta) - 1, self.rows) if len(beta) < self.rows else width
-            self.offer(terms, *logistic_node(self.job.outcome(self.folds), self.folds, capacity, terms, beta, costs))
+            costs, capacity = (
+                np.empty((2, self.terms)),
+                min(len(beta) - 1, self.rows) if len(beta) < self.rows else width,
+            )
+            self.offer(
+                terms, *logistic_node(self.job.outcome(self.folds), self.folds, capacity, terms, beta, costs)
+            )
             self.examined += 1
             free = free[np.argsort(-costs[0, free], kind="stable")]
             bounds = costs[1, free]
@@ -124,7 +138,7 @@ class LinearBrancher(Brancher):
         super().__init__(job, folds, criterion, sizes)
 
     def refit(self, sets: Sequence[Integers]) -> Floats:
-        return fit_sets(self._outcome, self._reduced, 0, sets)
+        return fit_sets(self._outcome, self._reduced, sets)
 
     @cached_property
     def _with_gram(self) -> Folds:
@@ -140,11 +154,16 @@ class LinearBrancher(Brancher):
             return []
         if not saturated and len(free) < min(16 * room, 4000):
             return self._bounded(branch)
-        if math.comb(len(free), min(room - 1, len(free) // 2)) * 20 * self.widths.sum() > _STEP_OPERATIONS and room > 1:
+        if (
+            math.comb(len(free), min(room - 1, len(free) // 2)) * 20 * self.widths.sum() > _STEP_OPERATIONS
+            and room > 1
+        ):
             return _with_and_without(branch, 0)
         for folds in (self._with_gram, one_split(self._reduced, 0)):
             best = self._private()
-            examined = enumerate_additions(self._outcome, folds, self.capacity, fixed, free, min(room, len(free)), best)
+            examined = enumerate_additions(
+                self._outcome, folds, self.capacity, fixed, free, min(room, len(free)), best
+            )
             if examined >= 0:
                 break
         self._merge(best, examined)
@@ -169,7 +188,12 @@ class LinearBrancher(Brancher):
             return _with_and_without(branch, int(inflation.argmax()))
         padded = -(-count // 8) * 8  # whole vectors
         square, beta, included = np.zeros((padded, padded)), np.zeros(padded), np.zeros(self.terms, bool)
-        square[:count, :count], beta[:count], included[fixed], included[free] = inverse, rows[:count, -1], True, True
+        square[:count, :count], beta[:count], included[fixed], included[free] = (
+            inverse,
+            rows[:count, -1],
+            True,
+            True,
+        )
         self.offer(np.flatnonzero(included), deviance, rank)
         starts = np.concatenate([[0], ranks[ranks > 0].cumsum()]).astype(np.int64)
         root = Root(square, beta, starts, free, eigenvalues[-1] * (1 + 1e-9), included, deviance, rank)
@@ -188,7 +212,9 @@ class LinearBrancher(Brancher):
     def _merge(self, best: Incumbents, examined: int) -> None:
         with self._lock:
             self.examined += examined
-            differs = (best.members != self.best.members).any(axis=1) | (best.values[:, LIMIT] < self.best.values[:, LIMIT])
+            differs = (best.members != self.best.members).any(axis=1) | (
+                best.values[:, LIMIT] < self.best.values[:, LIMIT]
+            )
         for values, members in zip(best.values[differs], best.members[differs]):
             if values[BEST_DEVIANCE] < np.inf:
                 self.offer(np.flatnonzero(members), values[BEST_DEVIANCE], int(values[BEST_RANK]))
@@ -196,4 +222,7 @@ class LinearBrancher(Brancher):
 
 def _with_and_without(branch: Branch, place: int) -> list[Branch]:
     rest = branch.free[1:] if place == 0 else np.delete(branch.free, place)
-    return [branch._replace(free=rest), branch._replace(fixed=np.append(branch.fixed, branch.free[place]), free=rest)]
+    return [
+        branch._replace(free=rest),
+        branch._replace(fixed=np.append(branch.fixed, branch.free[place]), free=rest),
+    ]

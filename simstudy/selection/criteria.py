@@ -65,5 +65,7 @@ def charges(name: str | None, scale: Scale, capacity: int, sizes: tuple[int, int
             table[RANK_OFFSET], table[SIZE_OFFSET] = by_rank, by_size
         else:
             table[RANK_FACTOR], table[SIZE_FACTOR] = np.exp(by_rank / n), np.exp(by_size / n)
-    table[RANK_OFFSET, capacity + 1 :] = table[SIZE_OFFSET, : sizes[0]] = table[SIZE_OFFSET, sizes[1] + 1 :] = np.inf
+    table[RANK_OFFSET, capacity + 1 :] = table[SIZE_OFFSET, : sizes[0]] = table[
+        SIZE_OFFSET, sizes[1] + 1 :
+    ] = np.inf
     return table

@@ -27,14 +27,24 @@ def codes(values: Any, purpose: str) -> Integers:
         if column.dtype.kind == "O":  # labels such as "week 9": only their order in the table tells the time
             numbers = column.factorize()[0]
             if (np.diff(numbers) < 0).any() and column.str.len().nunique() > 1:
-                raise InputError(f"time: cannot put values such as {column.dropna().iloc[0]!r} in order. Use dates or numbers.")
-            column = column if (np.diff(numbers) < 0).any() else pd.Series(numbers, column.index).where(column.notna())
+                raise InputError(
+                    f"time: cannot put values such as {column.dropna().iloc[0]!r} in order. Use dates or numbers."
+                )
+            column = (
+                column
+                if (np.diff(numbers) < 0).any()
+                else pd.Series(numbers, column.index).where(column.notna())
+            )
     if column.hasnans:
-        raise InputError(f"{purpose} is missing in {place_of(column, int(column.isna().argmax()))}. Fill it in, or remove the row.")
+        raise InputError(
+            f"{purpose} is missing in {place_of(column, int(column.isna().argmax()))}. Fill it in, or remove the row."
+        )
     return column.factorize(sort=True)[0].astype(np.int64)
 
 
-def describe_rows(design: Design, kept: Integers, y: Floats, time: Any, groups: Any, options: Options) -> Rows:
+def describe_rows(
+    design: Design, kept: Integers, y: Floats, time: Any, groups: Any, options: Options
+) -> Rows:
     """`time` and `groups` are codes for the kept rows, or None."""
     each = np.arange(len(y))
     if options.rows == "independent" or (options.rows == "auto" and time is None and groups is not None):
@@ -45,7 +55,9 @@ def describe_rows(design: Design, kept: Integers, y: Floats, time: Any, groups: 
         units = time if groups is None else groups
         return Rows(units, reason=f"{units.max() + 1:,} independent groups, each kept whole")
     if time is not None:
-        reason = f"serial, in {time.max() + 1:,} periods" + ("" if groups is None else f" of {groups.max() + 1:,} groups")
+        reason = f"serial, in {time.max() + 1:,} periods" + (
+            "" if groups is None else f" of {groups.max() + 1:,} groups"
+        )
     elif options.rows == "serial" or options.gap is not None:
         reason = "serial, as asked"
         time = each if groups is None else _count_within(groups)
@@ -77,11 +89,15 @@ def _looks_serial(design: Design, kept: Integers, y: Floats) -> tuple[bool, str]
     if n < FEWEST_PERIODS or -3 < correlation * math.sqrt(n) < 2:
         return False, "independent, since the target does not follow the row before"
     step = max(1, n // _MOST_ROWS_EXAMINED)
-    pairs = np.arange(n) if step == 1 else (np.arange(0, n - 100, 100 * step)[:, None] + np.arange(100)).ravel()
+    pairs = (
+        np.arange(n) if step == 1 else (np.arange(0, n - 100, 100 * step)[:, None] + np.arange(100)).ravel()
+    )
     table = np.column_stack([design.matrix[kept[pairs]], y[pairs]])
     names, starts = [*map(repr, design.terms), "the target"], [*design.starts, table.shape[1]]
     keys = _sort_keys(table, starts)
-    table = np.where(np.isnan(table), np.nansum(table, axis=0) / np.maximum((table == table).sum(axis=0), 1), table)
+    table = np.where(
+        np.isnan(table), np.nansum(table, axis=0) / np.maximum((table == table).sum(axis=0), 1), table
+    )
     table -= table.mean(axis=0)
     bar = max(4, math.sqrt(2 * math.log(table.shape[1])) + 1) / math.sqrt(len(table))
     for term in keys[-_MOST_SORT_KEYS:][::-1]:
@@ -103,7 +119,11 @@ def _sort_keys(table: Floats, starts: list[int]) -> list[int]:
     return [
         term
         for term, (first, last) in enumerate(zip(starts, starts[1:]))
-        if (monotone[first] if last == first + 1 else 0 < steps[:, first:last].any(axis=1).sum() <= last - first)
+        if (
+            monotone[first]
+            if last == first + 1
+            else 0 < steps[:, first:last].any(axis=1).sum() <= last - first
+        )
     ]
 
 

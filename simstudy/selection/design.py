@@ -41,7 +41,11 @@ class Design:
         labels: list[Hashable] = []
         for term in terms:
             name, width = self.terms[term], self.starts[term + 1] - self.starts[term]
-            labels += [f"{name}[{level}]" for level in self.levels[name][-width:]] if name in self.levels else [name]
+            labels += (
+                [f"{name}[{level}]" for level in self.levels[name][-width:]]
+                if name in self.levels
+                else [name]
+            )
         return labels
 
     def encode(self, X: Any, terms: Integers) -> Floats:
@@ -78,10 +82,14 @@ def as_matrix(X: Any) -> Floats:
     if hasattr(X, "toarray"):
         raise InputError("X is sparse. Pass X.toarray().")
     try:
-        matrix = np.ma.filled(X.astype(float), np.nan) if hasattr(X, "mask") and isinstance(X, np.ndarray) else X
+        matrix = (
+            np.ma.filled(X.astype(float), np.nan) if hasattr(X, "mask") and isinstance(X, np.ndarray) else X
+        )
         matrix = np.asarray(matrix, float)
     except (TypeError, ValueError) as error:
-        raise InputError(f"X must hold numbers ({error}). Pass a DataFrame for categorical columns.") from None
+        raise InputError(
+            f"X must hold numbers ({error}). Pass a DataFrame for categorical columns."
+        ) from None
     matrix = matrix[:, None] if matrix.ndim == 1 else matrix
     if matrix.ndim != 2 or not matrix.shape[1]:
         raise InputError(f"X must have rows and columns, not the shape {matrix.shape}.")
@@ -99,7 +107,9 @@ def frame_design(frame: "pd.DataFrame", intercept: bool) -> Design:
     widths = [max(len(levels[name]) - intercept, 1) if name in levels else 1 for name in frame.columns]
     starts = np.cumsum([0, *widths])
     if not levels:
-        return Design(as_matrix(frame.to_numpy(float, na_value=np.nan)), list(frame.columns), starts, from_frame=True)
+        return Design(
+            as_matrix(frame.to_numpy(float, na_value=np.nan)), list(frame.columns), starts, from_frame=True
+        )
     matrix = np.empty((len(frame), starts[-1]), order="F")
     for name, first, width in zip(frame.columns, starts, widths):
         matrix[:, first : first + width] = _block(frame[name], levels.get(name), width)

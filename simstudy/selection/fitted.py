@@ -27,14 +27,18 @@ class Fitted(NamedTuple):
 
     def linear_predictor(self, values: Floats) -> Floats:
         """values: (rows, len(columns))."""
-        return self.level + (np.where(np.isnan(values), self.means, values) - self.centres) @ np.nan_to_num(self.slopes)
+        return self.level + (np.where(np.isnan(values), self.means, values) - self.centres) @ np.nan_to_num(
+            self.slopes
+        )
 
 
 def fit_terms(batch: Batch, y: Floats, binomial: bool, terms: Integers) -> Fitted:
     """By QR on the columns themselves, however the search found them."""
     folds, columns = one_split(batch.folds, 0, terms), columns_of(batch.folds.starts, terms)
     betas = np.empty((1, len(columns) + 1))
-    deviance, rank, _ = fit_sets(outcome_of(y, binomial, folds), folds, 0, [np.arange(len(terms))], betas=betas)[:, 0]
+    deviance, rank, _ = fit_sets(outcome_of(y, binomial, folds), folds, [np.arange(len(terms))], betas=betas)[
+        :, 0
+    ]
     return _rescaled(batch, terms, columns, betas[0], deviance, rank)
 
 
@@ -44,12 +48,25 @@ def fit_chosen(tuned: Tuned) -> Fitted:
         return fit_terms(tuned.final, tuned.job.y, tuned.job.scale.binomial, terms)
     columns, every = columns_of(tuned.final.folds.starts, terms), np.zeros(tuned.final.moments.shape[1] + 1)
     every[shrunk.columns], every[-1] = shrunk.betas[entry, :-1], shrunk.betas[entry, -1]
-    return _rescaled(tuned.final, terms, columns, every[[*columns, -1]], tuned.path.deviance[entry], tuned.path.rank[entry])
+    return _rescaled(
+        tuned.final, terms, columns, every[[*columns, -1]], tuned.path.deviance[entry], tuned.path.rank[entry]
+    )
 
 
-def _rescaled(batch: Batch, terms: Integers, columns: Integers, beta: Floats, deviance: float, rank: float) -> Fitted:
+def _rescaled(
+    batch: Batch, terms: Integers, columns: Integers, beta: Floats, deviance: float, rank: float
+) -> Fitted:
     means, scales = batch.moments[MEAN, columns], batch.moments[SCALE, columns]
-    return Fitted(terms, columns, beta[:-1] / scales, means * batch.folds.intercept, float(beta[-1]), float(deviance), int(rank), means)
+    return Fitted(
+        terms,
+        columns,
+        beta[:-1] / scales,
+        means * batch.folds.intercept,
+        float(beta[-1]),
+        float(deviance),
+        int(rank),
+        means,
+    )
 
 
 def probability(linear_predictor: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from simstudy.kernels.folds import Folds
 from simstudy.kernels.linear import Continuous
 from simstudy.kernels.logistic import Binary
 from simstudy.kernels.scores import LOG_LOSS, MISCLASSIFICATION, SQUARED_ERROR, UNSURE
-from simstudy.selection.batches import one_split
+from simstudy.selection.batches import without_grams
 from simstudy.selection.criteria import Scale, charges
 from simstudy.selection.options import Options
 
@@ -37,6 +37,12 @@ class Job:
         if self.options.loss == "misclassification":
             return MISCLASSIFICATION
         return LOG_LOSS if self.scale.binomial else SQUARED_ERROR
+
+    def on_split(self, f: int, folds: Folds) -> "Job":
+        return replace(
+            self,
+            y=self.y.reshape(-1, folds.columns.shape[2])[f if len(self.y) > folds.columns.shape[2] else 0],
+        )
 
     def outcome(self, folds: Folds) -> Outcome:
         return outcome_of(self.y, self.scale.binomial, folds)
@@ -66,6 +72,7 @@ class Path(NamedTuple):
     examined: int
     proven: bool = False
     shrunk: "Shrunk | None" = None
+    scores: Floats | None = None  # by the criterion that ranked the moves
 
 
 class Shrunk(NamedTuple):
@@ -93,14 +100,37 @@ def joined(found: list[Found]) -> Found:
 
 
 def fit_sets(
-    outcome: Outcome, folds: Folds, f: int, sets: Sequence[Integers], loss: int = SQUARED_ERROR, betas: Floats | None = None
+    outcome: Outcome,
+    folds: Folds,
+    sets: Sequence[Integers],
+    loss: int = SQUARED_ERROR,
+    betas: Floats | None = None,
 ) -> Floats:
-    """Each set's deviance, rank and test loss, as rows. `betas` (sets, c + 1) receives the coefficients."""
-    terms, edges = np.concatenate(sets), np.cumsum([0, *map(len, sets)])
-    c, n = folds.columns.shape[1:]
-    capacity = max(1, min(c, n, max(int((folds.starts[s + 1] - folds.starts[s]).sum()) for s in sets) if c >= len(folds.starts) else max(map(len, sets))))
-    arguments = (capacity, loss, terms, edges, np.empty((0, 0)) if betas is None else betas)
-    fits = given_sets.fit_sets(outcome, folds, f, *arguments)
+    """Each set's deviance, rank and test loss on the first split, as rows. `betas` (sets, c + 1) receives coefficients."""
+    return fit_listed(
+        outcome,
+        folds,
+        np.zeros(len(sets), np.int64),
+        np.concatenate(sets),
+        np.cumsum([0, *map(len, sets)]),
+        loss,
+        betas,
+    )
+
+
+def fit_listed(
+    outcome: Outcome,
+    folds: Folds,
+    splits: Integers,
+    terms: Integers,
+    edges: Integers,
+    loss: int,
+    betas: Floats | None,
+) -> Floats:
+    widths = np.concatenate([[0], (folds.starts[terms + 1] - folds.starts[terms]).cumsum()])[edges]
+    capacity = max(1, min(folds.columns.shape[2], int((widths[1:] - widths[:-1]).max())))
+    arguments = (splits, capacity, loss, terms, edges, np.empty((0, 0)) if betas is None else betas)
+    fits = given_sets.fit_sets(outcome, folds, *arguments)
     if fits[UNSURE].any():
-        fits = given_sets.fit_sets(outcome, one_split(folds, f, gram=False), 0, *arguments)
+        fits = given_sets.fit_sets(outcome, without_grams(folds), *arguments)
     return fits[:UNSURE]

@@ -13,7 +13,7 @@ from simstudy.kernels.group_lasso import Groups, group_lasso
 from simstudy.kernels.lasso import FIRST_COLUMN, INTERCEPT, PENALTY, RSS, lasso_knots
 from simstudy.kernels.scores import DEVIANCE, LOG_LOSS, SQUARED_ERROR, summed_losses
 from simstudy.kernels.tolerances import ALIASED
-from simstudy.selection.batches import one_split, training_rows, triangular
+from simstudy.selection.batches import one_split, training_rows, triangular, without_grams
 from simstudy.selection.design import columns_of, owners
 from simstudy.selection.job import Found, Job, Path, Shrunk, fit_sets
 
@@ -71,7 +71,7 @@ def _assessed(job: Job, folds: Folds, path: Path) -> tuple[Path, Floats]:
         used = np.union1d(job.forced, owners(folds.starts, path.shrunk.columns))
         sets = [np.searchsorted(used, path.terms(entry)) for entry in np.flatnonzero(changes)]
         narrow = one_split(folds, 0, used) if len(used) else folds
-        fits = fit_sets(job.outcome(narrow), narrow, 0, sets, job.loss)[:, changes.cumsum() - 1]
+        fits = fit_sets(job.outcome(narrow), narrow, sets, job.loss)[:, changes.cumsum() - 1]
         return path._replace(deviance=fits[DEVIANCE]), fits[LOSS]
     if not len(folds.test_rows):
         return path, np.zeros(len(path.size))
@@ -110,9 +110,11 @@ def _exact(job: Job, folds: Folds) -> _Solved:
     most = 3 * capacity + 20
     while True:
         knots, used = np.zeros((most, FIRST_COLUMN + min(c, most + len(job.forced)))), np.empty(c, np.int64)
-        count, width = lasso_knots(job.outcome(folds), folds, 0, job.forced, capacity, np.array(stops), knots, used)
+        count, width = lasso_knots(
+            job.outcome(folds), folds, 0, job.forced, capacity, np.array(stops), knots, used
+        )
         if count < 0:
-            folds = one_split(folds, 0, gram=False)
+            folds = without_grams(folds)
         elif count < most or most > 100 * capacity:
             break
         else:
@@ -128,7 +130,9 @@ def _exact(job: Job, folds: Folds) -> _Solved:
     high, low = upper[:, PENALTY], lower[:, PENALTY]
     share = np.clip((high - penalties) / np.where(high > low, high - low, np.inf), 0, 1)
     # Coefficients are linear in the penalty between knots, and the RSS in its square.
-    deviance = upper[:, RSS] + (lower[:, RSS] - upper[:, RSS]) * share * (high + penalties) / np.maximum(high + low, 1e-300)
+    deviance = upper[:, RSS] + (lower[:, RSS] - upper[:, RSS]) * share * (high + penalties) / np.maximum(
+        high + low, 1e-300
+    )
     lower -= upper
     lower *= share[:, None]
     upper += lower
@@ -139,7 +143,11 @@ def _exact(job: Job, folds: Folds) -> _Solved:
 def _on_grid(job: Job, folds: Folds) -> _Solved:
     columns, rows = training_rows(folds)
     groups, transforms = _orthonormal_groups(job, folds, columns, job.y[rows])
-    unit = 1.0 if job.scale.binomial else float(np.sqrt(np.mean((groups.y - folds.intercept * groups.y.mean()) ** 2))) or 1.0
+    unit = (
+        1.0
+        if job.scale.binomial
+        else float(np.sqrt(np.mean((groups.y - folds.intercept * groups.y.mean()) ** 2))) or 1.0
+    )
     groups = groups._replace(y=groups.y / unit)
     if not groups.logistic and len(rows) > 2 * len(groups.columns):
         factor = triangular(groups.columns, groups.y) * math.sqrt((len(groups.columns) + 1) / len(rows))
@@ -147,7 +155,9 @@ def _on_grid(job: Job, folds: Folds) -> _Solved:
 
     def solved(penalties: Floats, start: Floats) -> Floats:
         path = np.empty((len(penalties), len(start)))
-        return path[: group_lasso(groups, penalties / unit, _capacity(job, folds, len(rows)) + 1, start.copy(), path)]
+        return path[
+            : group_lasso(groups, penalties / unit, _capacity(job, folds, len(rows)) + 1, start.copy(), path)
+        ]
 
     start, penalties = solved(np.array([np.inf]), np.zeros(len(groups.columns)))[0], job.penalties
     if penalties is None:
@@ -159,12 +169,19 @@ def _on_grid(job: Job, folds: Folds) -> _Solved:
         if not after or sizes[after - 1] == job.largest_size:
             break
         finer = np.geomspace(penalties[after - 1], penalties[after], 32)[1:]
-        penalties, path = np.append(penalties[:after], finer), np.vstack([path[:after], solved(finer, path[after - 1])])
+        penalties, path = (
+            np.append(penalties[:after], finer),
+            np.vstack([path[:after], solved(finer, path[after - 1])]),
+        )
     shrunk = _on_columns(path * unit, penalties[: len(path)], transforms, folds)
-    return _Solved(shrunk, _losses(LOG_LOSS if job.scale.binomial else SQUARED_ERROR, shrunk, folds, job.y, rows))
+    return _Solved(
+        shrunk, _losses(LOG_LOSS if job.scale.binomial else SQUARED_ERROR, shrunk, folds, job.y, rows)
+    )
 
 
-def _orthonormal_groups(job: Job, folds: Folds, columns: Floats, y: Floats) -> tuple[Groups, tuple[Floats, dict[int, Floats]]]:
+def _orthonormal_groups(
+    job: Job, folds: Folds, columns: Floats, y: Floats
+) -> tuple[Groups, tuple[Floats, dict[int, Floats]]]:
     """Each term as orthonormal columns, which frees it from its reference level. The intercept comes last.
 
     Also returns the way back: a factor for each column, and a matrix for each term of several.
@@ -175,13 +192,18 @@ def _orthonormal_groups(job: Job, folds: Folds, columns: Floats, y: Floats) -> t
     singles = starts[:-1][np.diff(starts) == 1]
     singles = singles[np.argsort(~np.isin(singles, columns_of(starts, job.forced)), kind="stable")]
     signatures = np.round(abs(columns[singles] @ np.sin(np.arange(m) ** 2.0)) * factors[singles], 11)
-    factors[np.delete(singles, np.unique(signatures, return_index=True)[1])] = 0  # a copy would share the coefficient
+    factors[np.delete(singles, np.unique(signatures, return_index=True)[1])] = (
+        0  # a copy would share the coefficient
+    )
     blocks, matrices = np.vstack([columns * factors[:, None], np.full(m, float(folds.intercept))]), {}
     for term in np.flatnonzero(np.diff(starts) > 1).tolist():
         own = slice(starts[term], starts[term + 1])
         values, vectors = np.linalg.eigh(columns[own] @ columns[own].T / m)
         independent = values > 1e3 * ALIASED * values[-1]
-        matrices[term], ranks[term] = vectors / np.sqrt(np.where(independent, values, np.inf)), max(1, independent.sum())
+        matrices[term], ranks[term] = (
+            vectors / np.sqrt(np.where(independent, values, np.inf)),
+            max(1, independent.sum()),
+        )
         blocks[own] = matrices[term].T @ columns[own]
     weights = np.append(np.sqrt(ranks), 0.0)
     weights[job.forced] = 0
@@ -196,7 +218,9 @@ def _first_penalty(groups: Groups, beta: Floats) -> float:
     return float((lengths / np.where(groups.weights > 0, groups.weights, math.inf)).max()) * (1 + 1e-7)
 
 
-def _on_columns(path: Floats, penalties: Floats, transforms: tuple[Floats, dict[int, Floats]], folds: Folds) -> Shrunk:
+def _on_columns(
+    path: Floats, penalties: Floats, transforms: tuple[Floats, dict[int, Floats]], folds: Folds
+) -> Shrunk:
     betas = path[:, :-1] * transforms[0]
     for term, matrix in transforms[1].items():
         own = slice(folds.starts[term], folds.starts[term + 1])

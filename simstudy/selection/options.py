@@ -92,17 +92,34 @@ _DEFAULTS = vars(Options())
 
 
 def parse_options(given: dict[str, Any]) -> Options:
-    options = Options(**{name: _checked(name, value) for name, value in given.items() if value is not _DEFAULTS[name]})
+    options = Options(
+        **{name: _checked(name, value) for name, value in given.items() if value is not _DEFAULTS[name]}
+    )
     lasso = options.search == "lasso"
     for wrong, cause in (
         (options.size is not None and options.penalty is not None, "Give size or penalty, not both."),
         (options.penalty is not None and not lasso, "penalty belongs to search='lasso'."),
         (options.refit and not lasso, "refit belongs to search='lasso'; the other searches always refit."),
-        (options.time_limit and options.search != "best_subset", "time_limit belongs to search='best_subset'."),
-        (options.one_se and options.tuned_by not in ("cv", "loocv"), "one_se needs a size chosen by cv or loocv."),
-        (options.loss != "deviance" and not options.resampled, "loss needs a size chosen by cv, loocv or validation."),
-        (options.validation != 0.25 and options.tuned_by != "validation", "validation needs criterion='validation'."),
-        (options.max_size is not None and (options.size or 0) > options.max_size, "size is larger than max_size."),
+        (
+            options.time_limit and options.search != "best_subset",
+            "time_limit belongs to search='best_subset'.",
+        ),
+        (
+            options.one_se and options.tuned_by not in ("cv", "loocv"),
+            "one_se needs a size chosen by cv or loocv.",
+        ),
+        (
+            options.loss != "deviance" and not options.resampled,
+            "loss needs a size chosen by cv, loocv or validation.",
+        ),
+        (
+            options.validation != 0.25 and options.tuned_by != "validation",
+            "validation needs criterion='validation'.",
+        ),
+        (
+            options.max_size is not None and (options.size or 0) > options.max_size,
+            "size is larger than max_size.",
+        ),
         (options.gap and options.rows == "independent", "gap belongs to serial rows."),
     ):
         if wrong:

@@ -44,7 +44,9 @@ class Problem:
 
     @cached_property
     def rows(self) -> Rows:
-        return self.given_rows or describe_rows(self.design, self.kept, self.y, self.time, self.groups, self.options)
+        return self.given_rows or describe_rows(
+            self.design, self.kept, self.y, self.time, self.groups, self.options
+        )
 
     def take(self, rows: Integers) -> "Problem":
         """The same search on a resample."""
@@ -63,18 +65,28 @@ class Problem:
             return self.rows.holdout(options.validation, options.seed).after_whole()
         if not options.resampled:
             return None
-        return self.rows.folds(options.folds if options.criterion == "cv" else self.n, options.seed).after_whole()
+        return self.rows.folds(
+            options.folds if options.criterion == "cv" else self.n, options.seed
+        ).after_whole()
 
     @cached_property
     def searched_columns(self) -> int:
         """The most that pass the screen."""
         starts, screen = self.design.starts, self.options.screen
-        return int(starts[-1] if screen is None else np.sort(np.diff(starts))[::-1][: screen + len(self.forced)].sum())
+        return int(
+            starts[-1]
+            if screen is None
+            else np.sort(np.diff(starts))[::-1][: screen + len(self.forced)].sum()
+        )
 
     @cached_property
     def largest_size(self) -> int:
         options = self.options
-        terms = len(self.design.terms) if options.screen is None else min(len(self.design.terms), options.screen + len(self.forced))
+        terms = (
+            len(self.design.terms)
+            if options.screen is None
+            else min(len(self.design.terms), options.screen + len(self.forced))
+        )
         limit = options.max_size if options.size is None or options.search == "hybrid" else options.size
         if limit is None:
             saturates = self.searched_columns >= self.n - 1 and options.search != "lasso"
@@ -105,12 +117,16 @@ def make_problem(
     n, notes = np.shape(X)[0] if np.ndim(X) else 0, []
     for name, values in (("y", y), ("time", time), ("groups", groups)):
         if (name == "y" or np.ndim(values)) and np.shape(values)[:1] != (n,):
-            raise InputError(f"X has {n:,} rows, and {name} has {np.shape(values)[0] if np.ndim(values) else 0:,} values.")
+            raise InputError(
+                f"X has {n:,} rows, and {name} has {np.shape(values)[0] if np.ndim(values) else 0:,} values."
+            )
     if validation is not None:
         X, y = _with_validation(X, y, validation, time is not None or groups is not None)
     target = parse_target(y, options.family)
     if hasattr(X, "iloc") or isinstance(time, int) or isinstance(groups, int):
-        design, time, groups, notes = _from_frame(_as_frame(X, y), options, force, time, groups, categorical, keep)
+        design, time, groups, notes = _from_frame(
+            _as_frame(X, y), options, force, time, groups, categorical, keep
+        )
     elif isinstance(time, str) or isinstance(groups, str):
         raise InputError("X has no column names. Give time and groups as arrays or positions.")
     else:
@@ -122,7 +138,9 @@ def make_problem(
         target.values if len(kept) == len(target.values) else target.values[kept],
         target.classes,
         options,
-        np.array(sorted({design.position(name, "force") for name in as_names(force)}), np.int64) if np.size(force) else _NONE,
+        np.array(sorted({design.position(name, "force") for name in as_names(force)}), np.int64)
+        if np.size(force)
+        else _NONE,
         None if time is None else codes(_picked(time, kept), "time"),
         None if groups is None else codes(_picked(groups, kept), "groups"),
         int((kept >= n).sum()) if validation is not None else 0,
@@ -141,15 +159,31 @@ def _as_frame(X: Any, y: Any) -> Any:
 
     frame = X.to_pandas() if hasattr(X, "to_pandas") else pd.DataFrame(X)
     if frame.columns.has_duplicates:
-        raise InputError(f"Two columns are called {frame.columns[frame.columns.duplicated()][0]!r}. Rename one.")
-    if isinstance(y, pd.Series) and len(y) == len(frame) and not y.index.equals(frame.index) and y.index.isin(frame.index).all():
-        raise InputError("X and y have the same row labels in different orders. Align them, or pass y.to_numpy().")
+        raise InputError(
+            f"Two columns are called {frame.columns[frame.columns.duplicated()][0]!r}. Rename one."
+        )
+    if (
+        isinstance(y, pd.Series)
+        and len(y) == len(frame)
+        and not y.index.equals(frame.index)
+        and y.index.isin(frame.index).all()
+    ):
+        raise InputError(
+            "X and y have the same row labels in different orders. Align them, or pass y.to_numpy()."
+        )
     return frame
 
 
 def _with_validation(X: Any, y: Any, validation: Any, dependent: bool) -> tuple[Any, Any]:
-    if len(validation) != 2 or dependent or np.shape(validation[0])[1:] != np.shape(X)[1:] or len(validation[0]) != len(validation[1]):
-        raise InputError("validation must be a share of the rows, or a pair (X, y) with X's columns and no time or groups.")
+    if (
+        len(validation) != 2
+        or dependent
+        or np.shape(validation[0])[1:] != np.shape(X)[1:]
+        or len(validation[0]) != len(validation[1])
+    ):
+        raise InputError(
+            "validation must be a share of the rows, or a pair (X, y) with X's columns and no time or groups."
+        )
     if not hasattr(X, "iloc"):
         return np.concatenate([X, validation[0]]), np.concatenate([y, validation[1]])
     import pandas as pd
@@ -163,13 +197,21 @@ def _from_frame(
 ) -> tuple[Design, Any, Any, list[str]]:
     from simstudy.selection.roles import assign_roles, require_columns
 
-    named = {purpose: name for purpose, name in (("time", time), ("groups", groups)) if name is not None and not np.ndim(name)}
+    named = {
+        purpose: name
+        for purpose, name in (("time", time), ("groups", groups))
+        if name is not None and not np.ndim(name)
+    }
     for purpose, names in (("force", force), ("categorical", categorical), ("keep", keep), *named.items()):
         require_columns(frame, purpose, as_names(names))
-    time, groups = (frame[named[key]] if key in named else given for key, given in (("time", time), ("groups", groups)))
+    time, groups = (
+        frame[named[key]] if key in named else given for key, given in (("time", time), ("groups", groups))
+    )
     wanted = [*as_names(keep), *as_names(force)]
     structural = [name for name in named.values() if name not in wanted]
-    predictors, dates, notes = assign_roles(frame.drop(columns=structural) if structural else frame, as_names(categorical), wanted)
+    predictors, dates, notes = assign_roles(
+        frame.drop(columns=structural) if structural else frame, as_names(categorical), wanted
+    )
     if not dates and frame.index.dtype.kind == "M":
         dates = {frame.index.name or "the index": frame.index.to_series()}
     if len(dates) == 1 and time is None and options.rows != "independent":
@@ -178,7 +220,9 @@ def _from_frame(
             time, dates = column, {}
             notes.append(f"The dates in {name!r} give the rows' time.")
     if dates := {name: column for name, column in dates.items() if name in frame.columns}:
-        notes.append(f"Left out as dates: {', '.join(map(repr, dates))}. Name one under time or keep to use it.")
+        notes.append(
+            f"Left out as dates: {', '.join(map(repr, dates))}. Name one under time or keep to use it."
+        )
     if not predictors.shape[1]:
         raise InputError(" ".join(["No column is left to select from.", *notes]))
     return frame_design(predictors, options.intercept), time, groups, notes
@@ -210,11 +254,15 @@ def require_feasible(problem: Problem) -> None:
             raise InputError(f"{name}={size} is less than the {forced} forced terms, which it counts.")
     most = min(terms, forced + (options.screen or terms), n - 1 - options.intercept)
     if (options.size or 0) > most:
-        raise InputError(f"size={options.size} is too large: with these {terms:,} terms, {n:,} rows and options the most is {most:,}.")
+        raise InputError(
+            f"size={options.size} is too large: with these {terms:,} terms, {n:,} rows and options the most is {most:,}."
+        )
     if forced and len(problem.design.columns_of(problem.forced)) > n - 1 - options.intercept:
         raise InputError(f"The forced terms have too many columns for {n} rows.")
     if problem.binomial and options.tuned_by in ("cp", "adjusted_r2"):
-        raise InputError(f"criterion={options.criterion!r} is defined for a numeric target. For classes use aic, bic or cv.")
+        raise InputError(
+            f"criterion={options.criterion!r} is defined for a numeric target. For classes use aic, bic or cv."
+        )
     if options.loss == "misclassification" and not problem.binomial:
         raise InputError("loss='misclassification' needs a target of two classes.")
     if options.resampled and not problem.held_out:

@@ -31,7 +31,7 @@ def aliased_terms(problem: Problem, tuned: Tuned) -> list[Hashable]:
     if len(idle) < min(problem.n - 1, _WIDEST_CHECKED) and not _is_well_conditioned(folds):
         betas = np.empty((1, len(idle) + 1))
         order = np.concatenate([problem.forced, np.delete(np.arange(terms), problem.forced)])
-        fit_sets(outcome_of(np.zeros(len(problem.y)), False, folds), folds, 0, [order], betas=betas)
+        fit_sets(outcome_of(np.zeros(len(problem.y)), False, folds), folds, [order], betas=betas)
         idle = np.isnan(betas[0, :-1])
     wholly = np.logical_and.reduceat(idle, problem.design.starts[:-1])
     return [problem.design.terms[term] for term in np.flatnonzero(wholly)]
@@ -44,7 +44,10 @@ def separating_terms(batch: Batch, y: Floats, fitted: Fitted) -> Integers:
     """
     folds = one_split(batch.folds, 0, fitted.terms)
     columns, rows = training_rows(folds)
-    eta = np.nan_to_num(fitted.slopes * batch.moments[SCALE, fitted.columns]) @ folds.columns[0][:, rows] + fitted.level
+    eta = (
+        np.nan_to_num(fitted.slopes * batch.moments[SCALE, fitted.columns]) @ folds.columns[0][:, rows]
+        + fitted.level
+    )
     overlaps = eta * (2 * y[rows] - 1) < _PERFECT_MARGIN
     if overlaps.all() or not len(fitted.terms):
         return fitted.terms[:0]
@@ -56,7 +59,9 @@ def separating_terms(batch: Batch, y: Floats, fitted: Fitted) -> Integers:
     return np.unique(owners(batch.folds.starts, fitted.columns[unbounded[:-1]]))
 
 
-def remarks(problem: Problem, tuned: Tuned, aliased: list[Hashable], separating: list[Hashable]) -> Iterator[str]:
+def remarks(
+    problem: Problem, tuned: Tuned, aliased: list[Hashable], separating: list[Hashable]
+) -> Iterator[str]:
     options, design, size = problem.options, problem.design, len(tuned.terms)
     yield from problem.notes
     if (missing := tuned.final.moments[MISSING]).any():
@@ -70,9 +75,19 @@ def remarks(problem: Problem, tuned: Tuned, aliased: list[Hashable], separating:
     if options.size is not None and size < options.size:
         yield f"The search found only {size} of the {options.size} terms asked for: the others add nothing to these."
     elif options.tuned_by and size == reached == problem.largest_size < len(design.terms):
-        cap = "max_size" if size == options.max_size else "screen" if size - len(problem.forced) == options.screen else "the cap for so many columns (raise it with max_size)"
+        cap = (
+            "max_size"
+            if size == options.max_size
+            else "screen"
+            if size - len(problem.forced) == options.screen
+            else "the cap for so many columns (raise it with max_size)"
+        )
         yield f"The winner has the largest size allowed, {size}, by {cap}. A larger model may be better."
-    elif options.penalty is not None and tuned.path.shrunk and tuned.path.shrunk.penalties[tuned.entry] > options.penalty:
+    elif (
+        options.penalty is not None
+        and tuned.path.shrunk
+        and tuned.path.shrunk.penalties[tuned.entry] > options.penalty
+    ):
         yield f"The path ends at the penalty {tuned.path.shrunk.penalties[tuned.entry]:.4g}, at max_size or a perfect fit."
     if options.search == "best_subset" and not tuned.path.proven:
         yield "The time limit came first: this is the best found, and is not proven optimal."

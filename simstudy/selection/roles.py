@@ -43,10 +43,15 @@ def assign_roles(frame: pd.DataFrame, categorical: Collection[Hashable], keep: C
         if name not in categorical and kind != "category" and kind.kind == "O":
             column = changed[name] = _read_text(column)
         if name in categorical or (column.dtype.kind == "O" and not isinstance(column.dtype, pd.PeriodDtype)):
-            count, limit = column.nunique(), MOST_DECLARED_LEVELS if wanted or kind == "category" else MOST_LEVELS
+            count, limit = (
+                column.nunique(),
+                MOST_DECLARED_LEVELS if wanted or kind == "category" else MOST_LEVELS,
+            )
             if count > limit and wanted:
                 raise InputError(f"The column {name!r} has {count:,} levels, and the limit is {limit:,}.")
-            if not wanted and (count > limit or count > max(_FEW_LEVELS, column.count() / 2) or count == len(column) > 4):
+            if not wanted and (
+                count > limit or count > max(_FEW_LEVELS, column.count() / 2) or count == len(column) > 4
+            ):
                 left_out[name] = f"text with {count:,} different values"
             changed[name] = column.astype("category")
         elif column.dtype.kind in "MO":
@@ -65,7 +70,9 @@ def assign_roles(frame: pd.DataFrame, categorical: Collection[Hashable], keep: C
         predictors[name] = column
     described = listing((f"{name!r} ({reason})" for name, reason in left_out.items()), 12)
     notes = [f"Left out: {described}. Name a column under keep to use it."] if left_out else []
-    return Roles(predictors.drop(columns=[*left_out, *dates]) if left_out or dates else predictors, dates, notes)
+    return Roles(
+        predictors.drop(columns=[*left_out, *dates]) if left_out or dates else predictors, dates, notes
+    )
 
 
 def _read_text(column: pd.Series) -> pd.Series:
@@ -76,7 +83,11 @@ def _read_text(column: pd.Series) -> pd.Series:
     read = typed(column.astype("str"))
     if read.dtype.kind == "O":
         refuse_stray_words(read)
-    labels = read.dtype.kind in "if" and isinstance(column.dtype, pd.StringDtype) and 0 < read.nunique() <= _FEW_LEVELS
+    labels = (
+        read.dtype.kind in "if"
+        and isinstance(column.dtype, pd.StringDtype)
+        and 0 < read.nunique() <= _FEW_LEVELS
+    )
     return read if read.dtype.kind != "O" and not labels else column
 
 

@@ -47,7 +47,9 @@ class Rows:
 
     def take(self, rows: Integers) -> "Rows":
         """Copies of one row keep its unit, and so never land on both sides of a fold."""
-        return replace(self, units=self.units[rows], groups=None if self.groups is None else self.groups[rows])
+        return replace(
+            self, units=self.units[rows], groups=None if self.groups is None else self.groups[rows]
+        )
 
     @cached_property
     def _present(self) -> Integers:
@@ -87,7 +89,9 @@ class Rows:
     def require(self, folds: int) -> None:
         kind = "periods" if self.serial else "rows" if self.count == len(self.units) else "groups"
         if self.serial and self.count < FEWEST_PERIODS:
-            raise InputError(f"Serial rows need at least {FEWEST_PERIODS} periods, and there are {self.count}.")
+            raise InputError(
+                f"Serial rows need at least {FEWEST_PERIODS} periods, and there are {self.count}."
+            )
         if self.count < 2 or (folds > self.count and folds != 10):
             raise InputError(f"folds={folds} is more than the {self.count} {kind}.")
         if self.gap > self.count // 4:

@@ -21,10 +21,14 @@ def search(job: Job, folds: Folds, every_size: bool = False) -> Found:
     found = []
     for f, kept in enumerate(best_marginal_terms(job, folds, job.options.screen)):
         kept = kept if len(kept) else np.zeros(1, np.int64)  # every column is constant here
-        narrow = replace(job, forced=np.searchsorted(kept, job.forced), largest_size=min(job.largest_size, len(kept)))
+        narrow = replace(
+            job, forced=np.searchsorted(kept, job.forced), largest_size=min(job.largest_size, len(kept))
+        )
         path, losses = _unscreened(narrow, one_split(folds, f, kept), every_size)
         job.penalties, job.splits_left = narrow.penalties, narrow.splits_left
-        shrunk = path.shrunk and path.shrunk._replace(columns=columns_of(folds.starts, kept)[path.shrunk.columns])
+        shrunk = path.shrunk and path.shrunk._replace(
+            columns=columns_of(folds.starts, kept)[path.shrunk.columns]
+        )
         terms, examined = partial(_among, kept, path.terms), path.examined + job.scale.candidates
         found.append(Found(path._replace(terms=terms, examined=examined, shrunk=shrunk), losses))
     return joined(found)

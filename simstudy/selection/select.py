@@ -71,4 +71,9 @@ def problem_from(X: Any, y: Any, arguments: dict[str, Any]) -> Problem:
     validation = arguments.pop("validation", None)
     if isinstance(validation, tuple | list):
         data["validation"], validation = validation, 0.5
-    return make_problem(X, y, parse_options(arguments if validation is None else arguments | {"validation": validation}), **data)
+    return make_problem(
+        X,
+        y,
+        parse_options(arguments if validation is None else arguments | {"validation": validation}),
+        **data,
+    )

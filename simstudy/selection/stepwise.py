@@ -8,22 +8,31 @@ from simstudy.kernels import stepwise as kernels
 from simstudy.kernels.compiler import Floats, Integers
 from simstudy.kernels.folds import Folds
 from simstudy.kernels.scores import DEVIANCE, RANK
-from simstudy.kernels.stepwise import DOUBTFUL, EXAMINED, LOSS, MADE, MOVES, Rules, Trail
-from simstudy.selection.batches import one_split
+from simstudy.kernels.stepwise import DOUBTFUL, EXAMINED, LOSS, MADE, MOVES, SCORE, Rules, Trail
+from simstudy.selection.batches import one_split, without_grams
 from simstudy.selection.job import Found, Job, Path
 
 
 def stepwise(job: Job, folds: Folds, search: str | None = None) -> Found:
-    trail = _trail(job, folds, search or job.options.search, job.largest_size)
+    trail = trail_of(job, folds, search or job.options.search, job.largest_size)
     sizes = trail.sizes[0]
-    terms = partial(_terms_after, trail.moves[0], sizes[MOVES], (search or job.options.search) in ("forward", "screening"))
-    path = Path(sizes[DEVIANCE], sizes[RANK], np.arange(sizes.shape[1]), terms, int(trail.counts[0, EXAMINED]))
+    terms = partial(
+        _terms_after, trail.moves[0], sizes[MOVES], (search or job.options.search) in ("forward", "screening")
+    )
+    path = Path(
+        sizes[DEVIANCE],
+        sizes[RANK],
+        np.arange(sizes.shape[1]),
+        terms,
+        int(trail.counts[0, EXAMINED]),
+        scores=sizes[SCORE],
+    )
     return Found(path, trail.sizes[:, LOSS])
 
 
 def best_marginal_terms(job: Job, folds: Folds, count: int) -> list[Integers]:
     """For each split, the forced terms and the best others, in column order."""
-    trail = _trail(job, folds, "ranking", len(job.forced) + count)
+    trail = trail_of(job, folds, "ranking", len(job.forced) + count)
     return [np.sort(moves[:made]) for moves, made in zip(trail.moves, trail.counts[:, MADE])]
 
 
@@ -33,15 +42,34 @@ def _terms_after(moves: Integers, made: Floats, only_adds: bool, size: int) -> I
     return taken if only_adds else np.flatnonzero(np.bincount(taken, minlength=1) % 2)
 
 
-def _trail(job: Job, folds: Folds, search: str, largest: int) -> Trail:
+def trail_of(job: Job, folds: Folds, search: str, largest: int) -> Trail:
     count, terms = len(folds.training), len(folds.starts) - 1
     rows = folds.training.sum(axis=1).astype(int).tolist()
-    reach = terms if search == "backward" else len(job.forced) + 1 if search == "ranking" else largest + (search == "hybrid")
+    reach = (
+        terms
+        if search == "backward"
+        else len(job.forced) + 1
+        if search == "ranking"
+        else largest + (search == "hybrid")
+    )
     capacity, sizes = job.capacity(folds, max(rows), reach), (0, max(reach, largest))
-    tables = [job.charges(job.options.ranked_by, m, capacity, sizes) for m in rows]
-    rules = Rules(job.forced, tables[0][None] if count == 1 else np.array(tables), capacity, job.options.size or len(job.forced), job.loss)
+    tables = [
+        job.charges(job.options.ranked_by, m, capacity, sizes)
+        for m in (rows if len(set(rows)) > 1 else rows[:1])
+    ]
+    rules = Rules(
+        job.forced,
+        tables[0][None] if len(tables) == 1 else np.array(tables),
+        capacity,
+        job.options.size or len(job.forced),
+        job.loss,
+    )
     most_moves = {"backward": 2 * terms, "hybrid": 20 * largest + 100}.get(search, largest)
-    trail = Trail(np.full((count, 5, largest + 1), np.inf), np.empty((count, most_moves), np.int64), np.zeros((count, 3), np.int64))
+    trail = Trail(
+        np.full((count, 5, largest + 1), np.inf),
+        np.empty((count, most_moves), np.int64),
+        np.zeros((count, 3), np.int64),
+    )
     if search == "forward":
         kernels.forward(job.outcome(folds), folds, rules, trail)
     elif search in ("screening", "ranking"):
@@ -51,6 +79,8 @@ def _trail(job: Job, folds: Folds, search: str, largest: int) -> Trail:
         movable[job.forced] = False
         getattr(kernels, search)(job.outcome(folds), folds, rules, trail, movable)
     for f in trail.counts[:, DOUBTFUL].nonzero()[0]:
-        for whole, redone in zip(trail, _trail(job, one_split(folds, f, gram=False), search, largest)):
+        for whole, redone in zip(
+            trail, trail_of(job.on_split(f, folds), without_grams(one_split(folds, f)), search, largest)
+        ):
             whole[f] = redone[0]
     return trail

@@ -22,16 +22,26 @@ def parse_target(y: Any, family: str) -> Target:
     if values.ndim != 1:
         raise InputError(f"{name} must be one column, not of the shape {values.shape}.")
     if values.dtype.kind not in "biuf":
-        return _from_labels(y if hasattr(y, "cat") or hasattr(y, "index") and np.ndim(y) == 1 else values, name, family)
+        return _from_labels(
+            y if hasattr(y, "cat") or (hasattr(y, "index") and np.ndim(y) == 1) else values, name, family
+        )
     numbers = values.astype(float)
     low, high = np.fmin.reduce(numbers, initial=np.inf), np.fmax.reduce(numbers, initial=-np.inf)
     if not low < high:
-        raise InputError(f"{name} has " + (f"the one value {low:g}" if low == high else "no values") + ", so there is nothing to predict.")
+        raise InputError(
+            f"{name} has "
+            + (f"the one value {low:g}" if low == high else "no values")
+            + ", so there is nothing to predict."
+        )
     if not -1e150 < low < high < 1e150:
-        raise InputError(f"{name} is infinite, or too large to square, in row {np.nanargmax(abs(numbers)) + 1}.")
+        raise InputError(
+            f"{name} is infinite, or too large to square, in row {np.nanargmax(abs(numbers)) + 1}."
+        )
     if family == "gaussian" or ((low < numbers) & (numbers < high)).any():
         if family == "binomial":
-            raise InputError(f"{name} has {len(np.unique(numbers[numbers == numbers]))} values, and family='binomial' needs two.")
+            raise InputError(
+                f"{name} has {len(np.unique(numbers[numbers == numbers]))} values, and family='binomial' needs two."
+            )
         return Target(numbers, None)
     return Target((numbers - low) / (high - low), tuple(np.array([low, high]).astype(values.dtype).tolist()))
 

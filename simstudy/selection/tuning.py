@@ -41,31 +41,64 @@ class Tuned(NamedTuple):
         assert self.by_split is not None
         count = len(self.by_split)
         with np.errstate(invalid="ignore"):
-            return self.by_split.std(axis=0, ddof=1) / math.sqrt(count) if count > 1 else self.by_split[0] * np.nan
+            return (
+                self.by_split.std(axis=0, ddof=1) / math.sqrt(count)
+                if count > 1
+                else self.by_split[0] * np.nan
+            )
+
+
+def job_for(problem: Problem, y: Floats) -> Job:
+    options, forced = problem.options, problem.forced
+    scale = Scale(
+        problem.n, options.intercept, problem.binomial, len(problem.design.terms) - len(forced), len(forced)
+    )
+    return Job(y, options, scale, forced, problem.largest_size)
 
 
 def tune(
-    problem: Problem, y: Floats | None = None, prepared: list[Batch] | None = None, jobs: int | None = 1, show_progress: bool = False
+    problem: Problem,
+    y: Floats | None = None,
+    prepared: list[Batch] | None = None,
+    jobs: int | None = 1,
+    show_progress: bool = False,
 ) -> Tuned:
     """Search the problem's own response, or `y`. `prepared` are the problem's batches, if already made."""
-    options, forced = problem.options, problem.forced
+    options = problem.options
     splits = problem.splits() if prepared is None else None
-    count = sum(len(batch.folds.training) for batch in prepared) if prepared else len(splits.bounds) if splits else 1
+    count = (
+        sum(len(batch.folds.training) for batch in prepared)
+        if prepared
+        else len(splits.bounds)
+        if splits
+        else 1
+    )
     large = count > 1 and _operations(problem) * count > _WORTH_THREADS and (show_progress or jobs != 1)
     stream = iter(prepared or batches(problem, splits, math.ceil(count / 64) if large else count))
     final = next(stream)
-    scale = Scale(problem.n, options.intercept, problem.binomial, len(problem.design.terms) - len(forced), len(forced))
-    job = Job(problem.y if y is None else y, options, scale, forced, problem.largest_size, jobs, show_progress, count)
+    job = job_for(problem, problem.y if y is None else y)
+    job.jobs, job.show_progress, job.splits_left = jobs, show_progress, count
     if options.tuned_by == "cp":
-        job.scale = scale._replace(variance=full_variance(job.y, final))
+        job.scale = job.scale._replace(variance=full_variance(job.y, final))
         if math.isnan(job.scale.variance):
-            raise InputError("Cp takes its variance from the model of all columns, which needs more rows than columns. Use ebic or cv.")
+            raise InputError(
+                "Cp takes its variance from the model of all columns, which needs more rows than columns. Use ebic or cv."
+            )
     if options.time_limit:
         job.deadline = time.monotonic() + options.time_limit
     if not options.resampled:
         path = search(job, final.folds).path
-        return Tuned(job, final, path, _fixed_entry(path, job) if options.tuned_by is None else _best_entry(path, job))
-    done = [_searched(job, final), *(_in_parallel(job, stream, count - len(final.folds.training)) if large else map(partial(_searched, job), stream))]
+        return Tuned(
+            job, final, path, _fixed_entry(path, job) if options.tuned_by is None else _best_entry(path, job)
+        )
+    done = [
+        _searched(job, final),
+        *(
+            _in_parallel(job, stream, count - len(final.folds.training))
+            if large
+            else map(partial(_searched, job), stream)
+        ),
+    ]
     path, losses = joined([found for found, _ in done])
     tested = np.concatenate([sizes for _, sizes in done])[1:]
     losses = _carried_forward(losses[1:])[:, : len(path.size)]
@@ -80,7 +113,9 @@ def tune(
 def _operations(problem: Problem) -> float:
     """Of one search, roughly."""
     size, c = problem.largest_size, problem.design.matrix.shape[1]
-    return problem.n * c * (size * (20 + size) if problem.binomial else size if c > problem.n else 10 + c / 20)
+    return (
+        problem.n * c * (size * (20 + size) if problem.binomial else size if c > problem.n else 10 + c / 20)
+    )
 
 
 def _searched(job: Job, batch: Batch) -> tuple[Found, Integers]:
@@ -92,7 +127,9 @@ def _in_parallel(job: Job, stream: Iterator[Batch], count: int) -> Iterator[tupl
     each = job if inner_threads else replace(job, show_progress=False)
     pool = Pool(1 if inner_threads else job_count(job.jobs))
     with progress_bar("folds", count, shown=job.show_progress and not inner_threads) as progress:
-        for found, tested in pool.results((partial(_searched, each, batch) for batch in stream), ordered=True):
+        for found, tested in pool.results(
+            (partial(_searched, each, batch) for batch in stream), ordered=True
+        ):
             progress.update(len(tested))
             yield found, tested
 
@@ -112,16 +149,32 @@ def _first_least(values: Floats, sizes: Integers) -> int:
 
 
 def _best_entry(path: Path, job: Job) -> int:
+    if path.scores is not None:
+        return _first_least(path.scores, path.size)
     rank = np.minimum(path.rank, job.scale.n).astype(np.int64)
-    table = job.charges(job.options.criterion, job.scale.n, job.scale.n if path.shrunk else int(rank[path.rank < np.inf].max()), (0, job.largest_size))
+    table = job.charges(
+        job.options.criterion,
+        job.scale.n,
+        job.scale.n if path.shrunk else int(rank[path.rank < np.inf].max()),
+        (0, job.largest_size),
+    )
     by_rank, by_size = table.take(rank, axis=1, mode="clip"), table.take(path.size, axis=1, mode="clip")
-    scores = path.deviance * by_rank[RANK_FACTOR] * by_size[SIZE_FACTOR] + by_rank[RANK_OFFSET] + by_size[SIZE_OFFSET]
+    scores = (
+        path.deviance * by_rank[RANK_FACTOR] * by_size[SIZE_FACTOR]
+        + by_rank[RANK_OFFSET]
+        + by_size[SIZE_OFFSET]
+    )
     return _first_least(scores, path.size)
 
 
 def _fixed_entry(path: Path, job: Job) -> int:
     """The last one, if the rank runs out before the size asked for."""
-    return int(((path.deviance < np.inf) & (path.size <= (math.inf if job.options.size is None else job.options.size))).nonzero()[0][-1])
+    return int(
+        (
+            (path.deviance < np.inf)
+            & (path.size <= (math.inf if job.options.size is None else job.options.size))
+        ).nonzero()[0][-1]
+    )
 
 
 def full_variance(y: Floats, final: Batch) -> float:
@@ -130,5 +183,5 @@ def full_variance(y: Floats, final: Batch) -> float:
     rows = folds.training.sum() - folds.intercept
     if folds.columns.shape[1] > 2 * rows:
         return math.nan
-    deviance, rank, _ = fit_sets(outcome_of(y, False, folds), folds, 0, [np.arange(len(folds.starts) - 1)])[:, 0]
+    deviance, rank, _ = fit_sets(outcome_of(y, False, folds), folds, [np.arange(len(folds.starts) - 1)])[:, 0]
     return float(deviance / (rows - rank)) if rows > rank else math.nan

@@ -2,8 +2,17 @@
 
 from pathlib import Path
 
-GENERATORS = {"noise": "simstudy.studies.generators:noise"}
+GENERATORS = {
+    "linear": "simstudy.studies.generators:linear",
+    "logistic": "simstudy.studies.generators:logistic",
+    "noise": "simstudy.studies.noise:noise",
+}
 METHODS = {
+    "select": "simstudy.studies.methods:select",
+    "intervals": "simstudy.studies.methods:intervals",
+    "permutation_test": "simstudy.studies.methods:permutation_test",
+    "cross_validation": "simstudy.studies.methods:cross_validation",
+    "two_passes": "simstudy.studies.methods:two_passes",
     "forward_f_test": "simstudy.studies.exhibits:forward_f_test",
     "screened_cv": "simstudy.studies.exhibits:screened_cv",
     "best_slope_interval": "simstudy.studies.exhibits:best_slope_interval",

@@ -1,20 +1,195 @@
-"""Built-in generators of regression data."""
+"""Linear and logistic models, with the truth that methods are judged against."""
 
+import math
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from simstudy.engine.marks import batched, checked_by
+from simstudy.kernels.autoregression import autoregress
+from simstudy.kernels.compiler import Floats
 from simstudy.parallel.streams import Streams
-from simstudy.studies.checks import require_memory, require_whole
+from simstudy.studies.checks import require_between, require_choice, require_memory, require_whole
+from simstudy.studies.populations import STRUCTURES, Columns, Population, Regression
+from simstudy.studies.signatures import also_taking
 
 
-def _check_size(n: int, p: int) -> None:
-    require_whole(2, n=n)
-    require_whole(1, p=p)
-    require_memory(n, p)
+@dataclass(frozen=True)
+class _Model:
+    n: Any = None
+    p: Any = None
+    design: Any = None
+    structure: str = "ar1"
+    correlation: float = 0.0
+    block_size: int = 5
+    signals: int = 0
+    effect: float = 1.0
+    placement: str = "first"
+    decay: float = 0.0
+    snr: float | None = None
+    autocorrelation: float = 0.0
+    validation_rows: int = 0
+
+    @cached_property
+    def columns(self) -> Columns:
+        if self.design is None:
+            return Columns(self.structure, self.correlation, int(self.block_size))
+        if self.n is not None or self.p is not None or self.correlation or self.validation_rows:
+            raise ValueError(
+                "design fixes the columns, so it cannot go with n, p, correlation or validation_rows"
+            )
+        return Columns(matrix=_design_matrix(self.design))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return (int(self.n), int(self.p)) if self.columns.matrix is None else self.columns.matrix.shape
+
+    def check(self) -> None:
+        if self.design is None:
+            require_whole(3, n=self.n)
+            require_whole(1, p=self.p)
+        require_whole(0, signals=self.signals, validation_rows=self.validation_rows)
+        require_whole(1, block_size=self.block_size)
+        require_choice(STRUCTURES, structure=self.structure)
+        require_choice(("first", "spread"), placement=self.placement)
+        require_between(
+            -1, 1, correlation=self.correlation, autocorrelation=self.autocorrelation, decay=self.decay
+        )
+        require_between(-math.inf, math.inf, effect=self.effect)
+        require_memory(self.shape[0] + self.validation_rows, self.shape[1])
+        if self.correlation < 0 and self.structure != "ar1":
+            raise ValueError(f"correlation cannot be negative with the {self.structure} structure")
+        if self.signals > self.shape[1]:
+            raise ValueError(f"signals={self.signals} is more than the p={self.shape[1]} columns")
+        if self.decay and self.placement != "first":
+            raise ValueError("decay needs placement: first")
+        if self.snr:
+            require_between(0, math.inf, snr=self.snr)
+            if not self.signals or not self.effect:
+                raise ValueError(f"snr={self.snr} needs signals of at least 1, and an effect")
+
+    def beta(self) -> tuple[Floats, float]:
+        """With the variance that it explains."""
+        p, count = self.shape[1], int(self.signals)
+        beta = np.zeros(p)
+        beta[
+            np.arange(count)
+            if self.placement == "first"
+            else np.linspace(0, p - 1, count).round().astype(int)
+        ] = 1
+        beta[count:] += self.decay ** np.arange(1.0, p - count + 1) * bool(count)
+        beta *= self.effect * (self.snr != 0) * (abs(beta) > 1e-16)
+        return beta, float(self.columns.variance(beta[None])[0])
+
+    def draw(self, rng: Streams) -> tuple[Floats, Floats]:
+        """The columns and standard normal noise, of the training rows and then the validation rows."""
+        n, p = self.shape[0] + int(self.validation_rows), self.shape[1]
+        if self.columns.matrix is not None:
+            return np.broadcast_to(self.columns.matrix, (len(rng), n, p)), self._in_time(
+                rng.standard_normal((n, 1))
+            )[..., 0]
+        width = p if self.structure == "equicorrelated" else int(self.block_size)
+        X, noise, shared = rng.normals((n, p), (n, 1), (n, 0 if self.structure == "ar1" else -(-p // width)))
+        if self.structure == "ar1":
+            _stationary(X.reshape(-1, p, 1), self.correlation)
+        else:
+            X *= math.sqrt(1 - self.correlation)
+            X += math.sqrt(self.correlation) * shared[..., np.arange(p) // width]
+        return self._in_time(X), self._in_time(noise)[..., 0]
+
+    def _in_time(self, series: Floats) -> Floats:
+        return _stationary(series, self.autocorrelation)
+
+    def data(self, X: Floats, y: Floats, population: Population) -> Regression:
+        n = self.shape[0]
+        population.beta.flags.writeable = False
+        return Regression(X[:, :n], y[:, :n], [population] * len(X), X[:, n:], y[:, n:])
+
+
+def _stationary(series: Floats, weight: float) -> Floats:
+    """Make white noise (block, steps, columns) an AR(1) of variance 1, in place."""
+    if weight:
+        series[:, 1:] *= math.sqrt(1 - weight**2)
+        autoregress(series, np.array([float(weight)]))
+    return series
+
+
+def _design_matrix(design: Any) -> Floats:
+    if isinstance(design, str):
+        raise ValueError("design must be listed under `files`, so that it is hashed and sent to workers")
+    return (
+        _from_file(design, design.stat().st_mtime_ns) if isinstance(design, Path) else _standardised(design)
+    )
+
+
+@lru_cache(2)
+def _from_file(path: Path, changed: int) -> Floats:
+    from simstudy.tables.files import read_table
+
+    return _standardised(read_table(path))
+
+
+def _standardised(table: Any) -> Floats:
+    for name, kind in table.dtypes.items() if hasattr(table, "dtypes") else ():
+        if kind.kind not in "biuf":
+            raise ValueError(f"design must hold numbers, and its column {name!r} does not")
+    matrix = np.array(table, float, order="C", ndmin=2)
+    if not (usable := np.isfinite(matrix).all(axis=0) & (np.ptp(matrix, axis=0) > 0)).all():
+        raise ValueError(f"design has a missing value or no variation in column {usable.argmin() + 1}")
+    matrix = (matrix - matrix.mean(axis=0)) / matrix.std(axis=0)
+    matrix.flags.writeable = False
+    return matrix
+
+
+@also_taking(_Model)
+def _check_linear(noise: str = "normal", df: float = 5, **settings: Any) -> None:
+    _Model(**settings).check()
+    require_choice(("normal", "heavy_tailed", "heteroskedastic"), noise=noise)
+    require_between(2, math.inf, df=df)
 
 
 @batched(nogil=True)
-@checked_by(_check_size)
-def noise(rng: Streams, n: int, p: int) -> tuple[Any, ...]:
-    """p columns and a response, all independent standard normals."""
-    return rng.normals((int(n), int(p)), int(n))
+@checked_by(_check_linear)
+@also_taking(_Model)
+def linear(rng: Streams, noise: str = "normal", df: float = 5, **settings: Any) -> Regression:
+    """y = X beta + noise. A data set has X, y, population, X_validation and y_validation.
+
+    Columns: n rows of p normals whose structure is ar1, equicorrelated or block; or your own design, standardised.
+    Coefficients: `signals` of size `effect`, placed first or spread; later ones shrink by `decay` each.
+    snr sets the noise's variance (otherwise 1). noise: normal, heavy_tailed (t with df) or heteroskedastic
+    (its variance grows with the first column's square). autocorrelation makes columns and noise AR(1) in time.
+    """
+    model = _Model(**settings)
+    (X, errors), (beta, explained) = model.draw(rng), model.beta()
+    if noise == "heavy_tailed":
+        errors *= np.sqrt((df - 2) / rng.chisquare(df, errors.shape[1]))
+    elif noise == "heteroskedastic":
+        errors *= np.sqrt(0.1 + 0.9 * X[..., 0] ** 2)
+    sigma = math.sqrt(explained / model.snr) if model.snr else 1.0
+    return model.data(X, X @ beta + sigma * errors, Population(model.columns, beta, 0.0, sigma))
+
+
+@also_taking(_Model)
+def _check_logistic(log_odds: float = 0.0, **settings: Any) -> None:
+    _Model(**settings).check()
+    require_between(-20, 20, log_odds=log_odds)
+
+
+@batched(nogil=True)
+@checked_by(_check_logistic)
+@also_taking(_Model)
+def logistic(rng: Streams, log_odds: float = 0.0, **settings: Any) -> Regression:
+    """y is 1 with probability expit(log_odds + X beta), and otherwise 0. The rest is as in linear.
+
+    snr scales the coefficients, against the variance of logistic noise.
+    """
+    from scipy.special import log_ndtr
+
+    model = _Model(**settings)
+    (X, errors), (beta, explained) = model.draw(rng), model.beta()
+    beta *= math.sqrt(model.snr * math.pi**2 / 3 / explained) if model.snr else 1
+    y = log_odds + X @ beta + log_ndtr(errors) - log_ndtr(-errors) > 0
+    return model.data(X, y.astype(float), Population(model.columns, beta, log_odds, None))

@@ -7,7 +7,22 @@ from simstudy.errors import InputError
 
 # "None" is not here: it is a real category too often. It counts as missing among numbers.
 MISSING = ("", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "NULL", "null", "#N/A", "#NA", "<NA>", ".", "?")
-_MISSING_AMONG_NUMBERS = {"none", "missing", "nil", "n.a.", "n/a", "na", "nan", "null", "-", "--", "\u2013", "\u2014", "..", "\\n"}
+_MISSING_AMONG_NUMBERS = {
+    "none",
+    "missing",
+    "nil",
+    "n.a.",
+    "n/a",
+    "na",
+    "nan",
+    "null",
+    "-",
+    "--",
+    "\u2013",
+    "\u2014",
+    "..",
+    "\\n",
+}
 _SPREADSHEET_ERROR = r"#[A-Z/0]+[!?]"
 
 _DECORATION = r"^[$€£¥]\s?|\s?[$€£¥%]$|^'|^=\"|\"$"
@@ -16,7 +31,7 @@ _GROUPED = {
     ".": rf"[-+]?[1-9]\d?\d?([,{_SPACERS}]\d\d\d)+(\.\d*)?",
     ",": rf"[-+]?[1-9]\d?\d?([.{_SPACERS}]\d\d\d)+(,\d*)?",
 }
-_PLAIN = {mark: rf"[-+]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][-+]?\d+)?" for mark in ".,"} 
+_PLAIN = {mark: rf"[-+]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][-+]?\d+)?" for mark in ".,"}
 _INFINITY = r"(?i)[-+]?inf(inity)?"
 _DATE = (
     r"(?i)(\d{4}[-/.]\d\d?([-/.]\d\d?)?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)|\d{4}-?Q[1-4]|\d\d?/\d{4}"
@@ -28,7 +43,11 @@ _DAY_OR_MONTH_FIRST = r"\d\d?[-/.]\d\d?[-/.]\d\d"
 
 def place_of(column: pd.Series, position: int) -> str:
     """A table from a file is indexed by its lines."""
-    return f"{column.index.name} {column.index[position]}" if column.index.name in ("line", "row") else f"row {position + 1}"
+    return (
+        f"{column.index.name} {column.index[position]}"
+        if column.index.name in ("line", "row")
+        else f"row {position + 1}"
+    )
 
 
 def _refuse(column: pd.Series, position: int, cause: str) -> None:
@@ -71,11 +90,23 @@ def typed(column: pd.Series, decimal: str | None = ".") -> pd.Series:
     if values[~blank].head(20).str.contains(r"\d|(?i:inf)").all() and (values.empty or not blank.all()):
         readings = {mark: numbers_with(values, mark) for mark in ".,"}
         readings = {mark: numbers for mark, numbers in readings.items() if (numbers.notna() | blank).all()}
-        if decimal is None and len(readings) == 2 and (differs := (readings["."] != readings[","]) & ~blank).any():
-            _refuse(column, int(np.argmax(codes == differs.argmax())), "could have a decimal mark or a thousands mark. Say which with --decimal . or --decimal ,")
+        if (
+            decimal is None
+            and len(readings) == 2
+            and (differs := (readings["."] != readings[","]) & ~blank).any()
+        ):
+            _refuse(
+                column,
+                int(np.argmax(codes == differs.argmax())),
+                "could have a decimal mark or a thousands mark. Say which with --decimal . or --decimal ,",
+            )
         if readings:
             numbers = _spread(readings.get(decimal or ".", next(iter(readings.values()))), codes, column)
-            return numbers.astype(np.int64) if len(numbers) and ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all() else numbers
+            return (
+                numbers.astype(np.int64)
+                if len(numbers) and ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all()
+                else numbers
+            )
         if values[~blank].str.fullmatch(_DATE).all():
             return _spread(_dates(values.where(~blank), column, codes), codes, column)
     return _spread(values, codes, column)
@@ -83,30 +114,55 @@ def typed(column: pd.Series, decimal: str | None = ".") -> pd.Series:
 
 def _dates(values: pd.Series, column: pd.Series, codes: np.ndarray) -> pd.Series:
     """Day and month may come in either order. Only the dates' order matters, so the two readings may agree."""
-    values = values.str.replace(r"^(\d{4})-?[Qq]([1-4])$", lambda m: f"{m[1]}-{3 * int(m[2]) - 2:02}-01", regex=True)
+    values = values.str.replace(
+        r"^(\d{4})-?[Qq]([1-4])$", lambda m: f"{m[1]}-{3 * int(m[2]) - 2:02}-01", regex=True
+    )
     if not values.dropna().str.match(_DAY_OR_MONTH_FIRST).any():
         dates = pd.to_datetime(values, format="ISO8601", errors="coerce", utc=True)
-        formats = (pd.to_datetime(values, format=each, errors="coerce", utc=True) for each in ("%b-%y", "%b %y", "mixed"))
+        formats = (
+            pd.to_datetime(values, format=each, errors="coerce", utc=True)
+            for each in ("%b-%y", "%b %y", "mixed")
+        )
         while (dates.isna() & values.notna()).any() and (other := next(formats, None)) is not None:
             dates = other
         readings = [dates]
     else:
-        readings = [pd.to_datetime(values, format="mixed", dayfirst=first, errors="coerce", utc=True) for first in (False, True)]
+        readings = [
+            pd.to_datetime(values, format="mixed", dayfirst=first, errors="coerce", utc=True)
+            for first in (False, True)
+        ]
         leading = values.str.extract(r"^(\d\d?)[-/.]")[0].astype(float)
-        readings = [dates.where((part == leading) | leading.isna()) for dates, part in zip(readings, (readings[0].dt.month, readings[1].dt.day))]
+        readings = [
+            dates.where((part == leading) | leading.isna())
+            for dates, part in zip(readings, (readings[0].dt.month, readings[1].dt.day))
+        ]
     unread = [dates.isna() & values.notna() for dates in readings]
     whole = [dates for dates, failed in zip(readings, unread) if not failed.any()]
     if not whole:
-        _refuse(column, int(np.argmax(codes == min(unread, key=sum).argmax())), "is not a date like the others. Correct it, or drop the column.")
+        _refuse(
+            column,
+            int(np.argmax(codes == min(unread, key=sum).argmax())),
+            "is not a date like the others. Correct it, or drop the column.",
+        )
     if len(whole) == 2 and not whole[0].rank().equals(whole[1].rank()):
-        in_order = [dates for dates in whole if dates.dropna().is_monotonic_increasing or dates.dropna().is_monotonic_decreasing]
+        in_order = [
+            dates
+            for dates in whole
+            if dates.dropna().is_monotonic_increasing or dates.dropna().is_monotonic_decreasing
+        ]
         if len(in_order) != 1:
-            _refuse(column, int(np.argmax(codes == (whole[0] != whole[1]).argmax())), "could have the day or the month first. Write dates as 2024-01-31, or drop the column.")
+            _refuse(
+                column,
+                int(np.argmax(codes == (whole[0] != whole[1]).argmax())),
+                "could have the day or the month first. Write dates as 2024-01-31, or drop the column.",
+            )
         whole = in_order
     return whole[0].dt.tz_localize(None)
 
 
-def refuse_stray_words(column: pd.Series, remedy: str = "Correct it, drop the column, or name it as categorical.") -> None:
+def refuse_stray_words(
+    column: pd.Series, remedy: str = "Correct it, drop the column, or name it as categorical."
+) -> None:
     """Refuse text that is numbers or dates but for a few entries."""
     codes, values = _distinct(column)
     counts, blank = np.bincount(codes[codes >= 0], minlength=len(values)), _blanks(values)
@@ -114,6 +170,12 @@ def refuse_stray_words(column: pd.Series, remedy: str = "Correct it, drop the co
     for kind, regular in (("a number", numbers), ("a date", values.str.fullmatch(_DATE))):
         stray = ~regular & ~blank
         usual, unusual = counts[regular].sum(), counts[stray].sum()
-        if usual > unusual > 0 and (regular.sum() > 12 or (regular.sum() > 1 and unusual <= max(1, 0.02 * usual))):
+        if usual > unusual > 0 and (
+            regular.sum() > 12 or (regular.sum() > 1 and unusual <= max(1, 0.02 * usual))
+        ):
             others = f" Nor are {unusual - 1:,} more." if unusual > 1 else ""
-            _refuse(column, int(np.argmax(codes == stray.argmax())), f"is not {kind} like the rest of the column.{others} {remedy}")
+            _refuse(
+                column,
+                int(np.argmax(codes == stray.argmax())),
+                f"is not {kind} like the rest of the column.{others} {remedy}",
+            )

@@ -22,7 +22,11 @@ _notes = logging.getLogger("simstudy")
 
 
 def read_table(
-    path: Path, target: str | None = None, sheet: str | None = None, decimal: str | None = None, encoding: str | None = None
+    path: Path,
+    target: str | None = None,
+    sheet: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
 ) -> pd.DataFrame:
     """`target` is a column that the table should have, which helps to find its header and its sheet."""
     try:
@@ -50,19 +54,29 @@ def _read_parquet(path: Path) -> pd.DataFrame:
     return frame.set_axis(column_names(list(frame.columns), "the schema"), axis=1)
 
 
-def _read_text(path: Path, target: str | None, decimal: str | None, encoding: str | None) -> tuple[pd.DataFrame, str | None]:
+def _read_text(
+    path: Path, target: str | None, decimal: str | None, encoding: str | None
+) -> tuple[pd.DataFrame, str | None]:
     from charset_normalizer import from_bytes
 
     with pa.input_stream(path) as stream:
-        match = from_bytes(stream.read(), threshold=100, cp_isolation=[encoding] if encoding else _ENCODINGS).best()
+        match = from_bytes(
+            stream.read(), threshold=100, cp_isolation=[encoding] if encoding else _ENCODINGS
+        ).best()
     if match is None or "\0" in str(match)[:1000]:
-        raise InputError(f"it is not text in {listing([encoding] if encoding else _ENCODINGS)}. Check the file's ending, or give --encoding.")
+        raise InputError(
+            f"it is not text in {listing([encoding] if encoding else _ENCODINGS)}. Check the file's ending, or give --encoding."
+        )
     content = str(match).encode()
     layout = text_layout(str(match)[:_SAMPLE_BYTES], target)
     decimal, ragged = decimal or layout.decimal, []
     quoted = b'"' in content
     if quoted:  # a quote after a space would be taken as text
-        content = re.sub(rb'(?<=[,;|\t]) +(?=")', b"", content) if f'{layout.delimiter} "'.encode() in content else content
+        content = (
+            re.sub(rb'(?<=[,;|\t]) +(?=")', b"", content)
+            if f'{layout.delimiter} "'.encode() in content
+            else content
+        )
 
     def on_ragged(row: Any) -> str:
         ragged.append(row)
@@ -71,9 +85,21 @@ def _read_text(path: Path, target: str | None, decimal: str | None, encoding: st
     def parsed(threads: bool) -> pa.Table:
         return csv.read_csv(
             pa.BufferReader(content),
-            csv.ReadOptions(use_threads=threads, block_size=4 * _SAMPLE_BYTES, skip_rows=layout.header_end, column_names=layout.names),
-            csv.ParseOptions(delimiter=layout.delimiter, newlines_in_values=quoted, ignore_empty_lines=False, invalid_row_handler=on_ragged if not threads else None),
-            csv.ConvertOptions(null_values=MISSING, strings_can_be_null=True, decimal_point=decimal or "\x01"),
+            csv.ReadOptions(
+                use_threads=threads,
+                block_size=4 * _SAMPLE_BYTES,
+                skip_rows=layout.header_end,
+                column_names=layout.names,
+            ),
+            csv.ParseOptions(
+                delimiter=layout.delimiter,
+                newlines_in_values=quoted,
+                ignore_empty_lines=False,
+                invalid_row_handler=on_ragged if not threads else None,
+            ),
+            csv.ConvertOptions(
+                null_values=MISSING, strings_can_be_null=True, decimal_point=decimal or "\x01"
+            ),
         )
 
     try:
@@ -86,13 +112,24 @@ def _read_text(path: Path, target: str | None, decimal: str | None, encoding: st
                 raise InputError("it has no rows below the header, or a quote is never closed.") from None
             table = None
     for row in ragged:
-        remark = row.actual_columns == 1 or row.text.lstrip().startswith("#") or not row.text.strip(layout.delimiter + " ")
+        remark = (
+            row.actual_columns == 1
+            or row.text.lstrip().startswith("#")
+            or not row.text.strip(layout.delimiter + " ")
+        )
         last = table is not None and row.number - layout.header_end > table.num_rows
-        if not (remark and (last or row.text.strip(layout.delimiter + " \t\x1a")[:1] in "#")) or table is None:
-            raise InputError(f"line {row.number} has {row.actual_columns} fields, and the header has {row.expected_columns}: {row.text!r:.80}")
+        if (
+            not (remark and (last or row.text.strip(layout.delimiter + " \t\x1a")[:1] in "#"))
+            or table is None
+        ):
+            raise InputError(
+                f"line {row.number} has {row.actual_columns} fields, and the header has {row.expected_columns}: {row.text!r:.80}"
+            )
     lines = np.arange(table.num_rows + len(ragged)) + layout.header_end + 1
     frame = table.to_pandas(date_as_object=False, split_blocks=table.num_columns < 100)
-    return frame.set_axis(pd.Index(lines[~np.isin(lines, [row.number for row in ragged])], name="line")), decimal
+    return frame.set_axis(
+        pd.Index(lines[~np.isin(lines, [row.number for row in ragged])], name="line")
+    ), decimal
 
 
 def _read_sheet(path: Path, target: str | None, sheet: str | None) -> pd.DataFrame:
@@ -102,13 +139,22 @@ def _read_sheet(path: Path, target: str | None, sheet: str | None) -> pd.DataFra
         book = CalamineWorkbook.from_path(path)
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"there is no sheet {sheet!r}. {suggestion(sheet, book.sheet_names)}")
-        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in ([sheet] if sheet else book.sheet_names)}
+        sheets = {
+            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            for name in ([sheet] if sheet else book.sheet_names)
+        }
     except CalamineError as error:
         raise InputError(f"it cannot be read as a workbook ({error}).") from None
-    having = [name for name, rows in sheets.items() if any(target in map(cell_text, row) and sum(cell != "" for cell in row) > 1 for row in rows[:50])]
+    having = [
+        name
+        for name, rows in sheets.items()
+        if any(target in map(cell_text, row) and sum(cell != "" for cell in row) > 1 for row in rows[:50])
+    ]
     name = max(having or sheets, key=lambda name: len(sheets[name]))
     if len(having) > 1:
-        _notes.info(f"Reading the sheet {name!r}, the longest of {listing(having)}. Choose another with --sheet.")
+        _notes.info(
+            f"Reading the sheet {name!r}, the longest of {listing(having)}. Choose another with --sheet."
+        )
     rows = sheets[name]
     at = find_header(rows[:SAMPLE_ROWS], target)
     lines = pd.RangeIndex(at + 2, len(rows) + 1, name="row")
@@ -127,14 +173,25 @@ def _tidied(frame: pd.DataFrame, decimal: str | None) -> pd.DataFrame:
     filled = present.to_numpy().sum(axis=1)
     data = filled > 0
     if len(text) >= len(frame.columns) - len(unnamed):  # the header may be repeated
-        data &= ~(frame[text] == text).sum(axis=1).eq(sum(not name.startswith("Unnamed: ") for name in text)).to_numpy()
+        data &= (
+            ~(frame[text] == text)
+            .sum(axis=1)
+            .eq(sum(not name.startswith("Unnamed: ") for name in text))
+            .to_numpy()
+        )
     for position in np.flatnonzero(data)[:-10:-1] if text else ():
         label = frame[text].iloc[position].dropna()
         footnote = filled[position] == 1 and len(label) == 1 and len(frame.columns) > 2
-        if not footnote and not (len(label) and _SUMMARY_ROW.fullmatch(label.iloc[0]) and (frame[label.index[0]] == label.iloc[0]).sum() == 1):
+        if not footnote and not (
+            len(label)
+            and _SUMMARY_ROW.fullmatch(label.iloc[0])
+            and (frame[label.index[0]] == label.iloc[0]).sum() == 1
+        ):
             break
         data[position] = False
-        _notes.info(f"Skipped {frame.index.name} {frame.index[position]}, which is not data: {label.iloc[0]!r:.60}")
+        _notes.info(
+            f"Skipped {frame.index.name} {frame.index[position]}, which is not data: {label.iloc[0]!r:.60}"
+        )
     frame = frame if data.all() else frame[data]
     for name in text:
         frame[name] = _one_spelling(typed(frame[name], decimal))
@@ -149,7 +206,12 @@ def _one_spelling(column: pd.Series) -> pd.Series:
         return column
     counts, usual = column.value_counts(), {}
     for word in counts.index if len(counts) < 1000 else ():
-        if (len(word) > 2 or word.lower() == "no") and word in (word.lower(), word.upper(), word.title(), word.capitalize()):
+        if (len(word) > 2 or word.lower() == "no") and word in (
+            word.lower(),
+            word.upper(),
+            word.title(),
+            word.capitalize(),
+        ):
             usual.setdefault(word.lower(), []).append(word)
     others = {word: words[0] for words in usual.values() for word in words[1:]}
     return column.replace(others) if others else column

@@ -52,7 +52,11 @@ def column_names(header: Sequence[Any], place: str) -> list[str]:
 
 def _sample(text: str, delimiter: str) -> tuple[list[list[str]], list[int]]:
     """The first rows, and the line on which each ends."""
-    reader, rows, ends = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True), [], []
+    reader, rows, ends = (
+        csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True),
+        [],
+        [],
+    )
     with suppress(csv.Error):  # the full read names the place
         for row in islice(reader, SAMPLE_ROWS):
             rows.append(row)
@@ -62,7 +66,9 @@ def _sample(text: str, delimiter: str) -> tuple[list[list[str]], list[int]]:
 
 def _regularity(rows: list[list[str]], target: str | None) -> tuple[bool, int]:
     widths = Counter(len(row) for row in rows if len(row) > 1)
-    return any(len(row) > 1 and target in map(cell_text, row) for row in rows[:50]), max(widths.values(), default=0)
+    return any(len(row) > 1 and target in map(cell_text, row) for row in rows[:50]), max(
+        widths.values(), default=0
+    )
 
 
 def text_layout(text: str, target: str | None) -> TextLayout:
@@ -72,11 +78,15 @@ def text_layout(text: str, target: str | None) -> TextLayout:
     rows, ends = samples[delimiter := delimiter if _regularity(samples[delimiter][0], None)[1] > 1 else " "]
     at = find_header(rows, target)
     header, body = rows[at], [row for row in rows[at + 1 :] if len(row) > 1]
-    if body and Counter(map(len, body)).most_common(1)[0][0] == len(header) + 1:  # a trailing delimiter, or R's row names
+    if (
+        body and Counter(map(len, body)).most_common(1)[0][0] == len(header) + 1
+    ):  # a trailing delimiter, or R's row names
         header = ["", *header] if any(row[-1].strip() for row in body) else [*header, ""]
     elif body and not header[-1].strip() and all(len(row) == len(header) - 1 for row in body):
         header = header[:-1]
-    return TextLayout(delimiter, column_names(header, f"line {ends[at]}"), ends[at], _decimal_mark(body, delimiter))
+    return TextLayout(
+        delimiter, column_names(header, f"line {ends[at]}"), ends[at], _decimal_mark(body, delimiter)
+    )
 
 
 def _decimal_mark(rows: list[list[str]], delimiter: str) -> str | None:

@@ -11,7 +11,9 @@ from simstudy.estimators import BestFirstSelector, SequentialFeatureSelector, Su
 from simstudy.estimators.metrics import CLASSIFICATION, REGRESSION
 
 CONVERGED = LogisticRegression(solver="newton-cholesky", tol=1e-10)
-pytestmark = pytest.mark.filterwarnings("ignore:No features were selected", "ignore::scipy.linalg.LinAlgWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:No features were selected", "ignore::scipy.linalg.LinAlgWarning"
+)
 
 
 def data(kind, classes):
@@ -30,7 +32,9 @@ def data(kind, classes):
 
 @pytest.mark.parametrize("direction", ["forward", "backward"])
 @pytest.mark.parametrize("kind", ["random", "real", "collinear", "unscaled"])
-@pytest.mark.parametrize("model", [LinearRegression(), Ridge(30), CONVERGED], ids=lambda model: type(model).__name__)
+@pytest.mark.parametrize(
+    "model", [LinearRegression(), Ridge(30), CONVERGED], ids=lambda model: type(model).__name__
+)
 def test_the_kernels_pick_what_scikit_learn_picks(model, kind, direction):
     X, y = data(kind, model is CONVERGED)
     options = {"n_features_to_select": 3, "direction": direction, "cv": 3}
@@ -38,12 +42,17 @@ def test_the_kernels_pick_what_scikit_learn_picks(model, kind, direction):
     assert ours.used_kernels_
     assert ours.support_.tolist() == Theirs(model, **options).fit(X, y).support_.tolist()
     for step in ours.path_[direction == "forward" :]:
-        assert step["score"] == pytest.approx(cross_val_score(model, X[:, step["features"]], y, cv=3).mean(), abs=1e-8)
+        assert step["score"] == pytest.approx(
+            cross_val_score(model, X[:, step["features"]], y, cv=3).mean(), abs=1e-8
+        )
 
 
 def test_any_other_estimator_picks_the_same_too():
     X, y = data("random", False)
-    ours, theirs = (kind(KNeighborsRegressor(), n_features_to_select=2).fit(X, y) for kind in (SequentialFeatureSelector, Theirs))
+    ours, theirs = (
+        kind(KNeighborsRegressor(), n_features_to_select=2).fit(X, y)
+        for kind in (SequentialFeatureSelector, Theirs)
+    )
     assert not ours.used_kernels_ and ours.support_.tolist() == theirs.support_.tolist()
 
 
@@ -57,7 +66,13 @@ def test_any_other_estimator_picks_the_same_too():
 )
 def test_each_fast_scorer_agrees_with_refitting(model, scoring):
     X, y = data("random", isinstance(model, LogisticRegression))
-    options = {"scoring": scoring, "cv": TimeSeriesSplit(2), "feature_groups": [[1, 4]], "search_termination": 1, "direction": "backward"}
+    options = {
+        "scoring": scoring,
+        "cv": TimeSeriesSplit(2),
+        "feature_groups": [[1, 4]],
+        "search_termination": 1,
+        "direction": "backward",
+    }
     fast, slow = (BestFirstSelector(model, force_refit=refit, **options).fit(X, y) for refit in (False, True))
     assert fast.used_kernels_ and not slow.used_kernels_
     assert [step["features"] for step in fast.path_] == [step["features"] for step in slow.path_]
@@ -76,7 +91,11 @@ def test_wide_data_is_scored_in_pieces():
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
     "selector",
-    [SequentialFeatureSelector(cv=2), BestFirstSelector(Ridge(), search_termination=1, cv=2), SubsetSelector()],
+    [
+        SequentialFeatureSelector(cv=2),
+        BestFirstSelector(Ridge(), search_termination=1, cv=2),
+        SubsetSelector(),
+    ],
     ids=lambda selector: type(selector).__name__,
 )
 def test_estimator_checks(selector):

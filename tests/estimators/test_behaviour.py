@@ -44,7 +44,9 @@ def scripted(kind, scores, **options):
 
 @pytest.mark.parametrize("direction", ["forward", "backward", "bidirectional"])
 def test_best_first_backtracks_and_scores_nothing_twice(direction):
-    chosen, asked = scripted(BestFirstSelector, {"A": 1, "B": 2, "C": 3, "AB": 2, "AC": 3, "BC": 2, "ABC": 4}, direction=direction)
+    chosen, asked = scripted(
+        BestFirstSelector, {"A": 1, "B": 2, "C": 3, "AB": 2, "AC": 3, "BC": 2, "ABC": 4}, direction=direction
+    )
     assert chosen == "ABC" and len(asked) == len(set(asked))
 
 
@@ -58,7 +60,9 @@ def test_the_start_is_scored_so_all_and_none_are_answers():
     assert scripted(SequentialFeatureSelector, {"ABC": 1}, direction="backward")[0] == "ABC"
     assert scripted(SequentialFeatureSelector, {"": 1})[0] == ""
     assert scripted(SequentialFeatureSelector, {"A": 1, "AB": 1.4, "ABC": 9}, tol=0.5)[0] == "A"
-    assert scripted(SequentialFeatureSelector, {"ABC": 1, "BC": 0.8}, direction="backward", tol=-0.3)[0] == "BC"
+    assert (
+        scripted(SequentialFeatureSelector, {"ABC": 1, "BC": 0.8}, direction="backward", tol=-0.3)[0] == "BC"
+    )
     with pytest.warns(UserWarning, match="No features"):
         assert SequentialFeatureSelector(tol=5).fit_transform(X, y).shape == (120, 0)
 
@@ -72,19 +76,27 @@ def test_a_generator_of_splits_serves_every_candidate():
 def test_groups_reach_the_splitter(cv):
     groups = np.arange(120) % 6
     fit = SequentialFeatureSelector(cv=cv, n_features_to_select=2).fit(X, y, groups=groups)
-    assert fit.selection_score_ == pytest.approx(cross_val_score(LinearRegression(), X[["b", "d"]], y, groups=groups, cv=GroupKFold(4)).mean())
+    assert fit.selection_score_ == pytest.approx(
+        cross_val_score(LinearRegression(), X[["b", "d"]], y, groups=groups, cv=GroupKFold(4)).mean()
+    )
 
 
 def test_a_seed_shuffles_the_folds_and_scoring_is_used():
     fit = SequentialFeatureSelector(None, 2, "forward", "neg_mean_absolute_error", 5, 0.0, 7).fit(X, y)
     cv = KFold(shuffle=True, random_state=7)
-    assert fit.selection_score_ == pytest.approx(cross_val_score(LinearRegression(), X[["b", "d"]], y, cv=cv, scoring=fit.scoring).mean())
+    assert fit.selection_score_ == pytest.approx(
+        cross_val_score(LinearRegression(), X[["b", "d"]], y, cv=cv, scoring=fit.scoring).mean()
+    )
 
 
 def test_a_pipeline_gets_the_frame_with_its_names_types_and_gaps():
     frame = X.assign(kind=np.where(y > 0, "high", "low"), a=X.a.where(X.a > -1))
-    encode = make_column_transformer((OneHotEncoder(), make_column_selector(dtype_exclude="number")), remainder=SimpleImputer())
-    selector = SequentialFeatureSelector(make_pipeline(encode, Ridge()), 3, cv=2, n_jobs=2).set_output(transform="pandas")
+    encode = make_column_transformer(
+        (OneHotEncoder(), make_column_selector(dtype_exclude="number")), remainder=SimpleImputer()
+    )
+    selector = SequentialFeatureSelector(make_pipeline(encode, Ridge()), 3, cv=2, n_jobs=2).set_output(
+        transform="pandas"
+    )
     pd.testing.assert_frame_equal(selector.fit_transform(frame, y), frame[["b", "d", "kind"]])
 
 
@@ -93,7 +105,9 @@ def test_a_pipeline_gets_the_frame_with_its_names_types_and_gaps():
 def test_forced_columns_stay_and_grouped_ones_move_together(kind, direction):
     fit = kind(direction=direction, force="a", feature_groups=[["b", "e"]]).fit(X, y)
     assert {"a", "b", "d", "e"} <= set(fit.get_feature_names_out())
-    assert all(0 in step["features"] and (1 in step["features"]) == (4 in step["features"]) for step in fit.path_)
+    assert all(
+        0 in step["features"] and (1 in step["features"]) == (4 in step["features"]) for step in fit.path_
+    )
 
 
 def test_sparse_input():
@@ -109,17 +123,23 @@ def test_the_default_estimator_follows_the_target():
 
 def test_tiny_random_classes():
     noise, labels = rng.standard_normal((20, 8)), np.arange(20) % 2
-    sequential = SequentialFeatureSelector(estimator=LogisticRegression(), n_features_to_select=2, direction="forward")
+    sequential = SequentialFeatureSelector(
+        estimator=LogisticRegression(), n_features_to_select=2, direction="forward"
+    )
     assert sequential.fit_transform(noise, labels).shape == (20, 2) and sequential.n_features_to_select_ == 2
     best_first = BestFirstSelector(estimator=DecisionTreeClassifier(random_state=0), search_termination=3)
     assert best_first.fit_transform(noise, labels).shape[1] == best_first.n_features_selected_
 
 
-@pytest.mark.parametrize(("kind", "grid"), list(zip(ALL, [{"tol": [0.01, 0.3]}, {"cv": [2, 3]}, {"size": [1, 2]}])))
+@pytest.mark.parametrize(
+    ("kind", "grid"), list(zip(ALL, [{"tol": [0.01, 0.3]}, {"cv": [2, 3]}, {"size": [1, 2]}]))
+)
 def test_inside_a_grid_search_and_after_pickling(kind, grid):
     name, values = grid.popitem()
     pipeline = make_pipeline(kind(), LinearRegression())
-    search = pickle.loads(pickle.dumps(GridSearchCV(pipeline, {f"{kind.__name__.lower()}__{name}": values}, cv=3).fit(X, y)))
+    search = pickle.loads(
+        pickle.dumps(GridSearchCV(pipeline, {f"{kind.__name__.lower()}__{name}": values}, cv=3).fit(X, y))
+    )
     assert {"b", "d"} <= set(search.best_estimator_[0].get_feature_names_out()) and search.score(X, y) > 0.7
 
 
@@ -134,12 +154,18 @@ def test_the_schema_is_valid_and_covers_every_parameter(kind):
 
 
 def test_the_subset_selector_has_the_options_of_select():
-    assert SubsetSelector().get_params() == {name: p.default for name, p in inspect.signature(select).parameters.items() if name not in "Xy"}
+    assert SubsetSelector().get_params() == {
+        name: p.default for name, p in inspect.signature(select).parameters.items() if name not in "Xy"
+    }
 
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"direction": "forwards"}, "Did you mean 'forward'"), ({"n_features_to_select": 9}, "the 5 feature"), ({"force": ["z"]}, "no column 'z'")],
+    [
+        ({"direction": "forwards"}, "Did you mean 'forward'"),
+        ({"n_features_to_select": 9}, "the 5 feature"),
+        ({"force": ["z"]}, "no column 'z'"),
+    ],
 )
 def test_bad_parameters_are_named(options, cause):
     with pytest.raises(InputError, match=cause):

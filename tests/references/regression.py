@@ -38,7 +38,9 @@ def fit(X, y, terms, intercept=True):
     eta = np.zeros(len(y))
     for _ in range(30):
         mean = expit(eta)
-        step = basis @ np.linalg.lstsq(basis.T @ (basis * (mean * (1 - mean))[:, None]), basis.T @ (y - mean))[0]
+        step = (
+            basis @ np.linalg.lstsq(basis.T @ (basis * (mean * (1 - mean))[:, None]), basis.T @ (y - mean))[0]
+        )
         eta += step
         if abs(step).max(initial=0) < 1e-7:
             break
@@ -47,7 +49,13 @@ def fit(X, y, terms, intercept=True):
 
 class Reference:
     def __init__(self, X, y, forced=(), per_parameter=2.0, intercept=True):
-        self.X, self.y, self.forced, self.per_parameter, self.intercept = X, y, frozenset(forced), per_parameter, intercept
+        self.X, self.y, self.forced, self.per_parameter, self.intercept = (
+            X,
+            y,
+            frozenset(forced),
+            per_parameter,
+            intercept,
+        )
         self.free = [term for term in X if term not in forced]
         self._fits = {}
 
@@ -59,7 +67,9 @@ class Reference:
 
     def score(self, terms):
         deviance, rank = self.fit(terms)
-        return (deviance if set(self.y) == {0, 1} else len(self.y) * np.log(deviance)) + self.per_parameter * rank
+        return (
+            deviance if set(self.y) == {0, 1} else len(self.y) * np.log(deviance)
+        ) + self.per_parameter * rank
 
     def first_best(self, candidates):
         least = min(map(self.score, candidates))

@@ -23,7 +23,10 @@ def flawed(flaw, binomial, seed):
             "constant": {"one": 0.1},
             "sum": {"total": X.a - X.b},
             "scaled": {"a": X.a * 1e9, "b": X.b * 1e-9, "c": X.c + 1e6},
-            "nested_factors": {"g": pd.Categorical(np.where(level == 2, 9, rng.integers(2, size=n))), "is3": 1.0 * (level == 3)},
+            "nested_factors": {
+                "g": pd.Categorical(np.where(level == 2, 9, rng.integers(2, size=n))),
+                "is3": 1.0 * (level == 3),
+            },
             "near_copy": {"near": X.a + 1e-4 * rng.standard_normal(n)},
         }.get(flaw, {})
     )
@@ -36,7 +39,11 @@ def flawed(flaw, binomial, seed):
 @pytest.mark.parametrize("flaw", FLAWS)
 def test_every_search_equals_refitting_each_model(flaw, binomial, seed):
     X, y = flawed(flaw, binomial, seed)
-    options = {"criterion": "bic", "force": ["c"] if seed % 2 and flaw != "single" else [], "intercept": seed != 2}
+    options = {
+        "criterion": "bic",
+        "force": ["c"] if seed % 2 and flaw != "single" else [],
+        "intercept": seed != 2,
+    }
     slow = Reference(X, y, options["force"], np.log(len(y)), options["intercept"])
     for search in ("forward", "backward", "screening"):
         path, expected = select(X, y, search=search, **options).path, getattr(slow, search)()
@@ -66,7 +73,9 @@ def test_cross_validation_repeats_the_whole_search_in_each_fold(flaw, binomial, 
         for fold in range(3):
             train, test = groups != fold, groups == fold
             predicted = select(X[train], y[train], size=size, **options).predict(X[test])
-            loss += np.sum(-2 * np.log(abs(1 - y[test] - predicted)) if binomial else (y[test] - predicted) ** 2)
+            loss += np.sum(
+                -2 * np.log(abs(1 - y[test] - predicted)) if binomial else (y[test] - predicted) ** 2
+            )
         if search != "hybrid" or size == 0:
             assert path["cv"][size] == pytest.approx(loss / len(y), rel=1e-5)
 
@@ -88,7 +97,10 @@ def test_best_subset_with_more_columns_than_rows(binomial, factor):
 @pytest.mark.parametrize("criterion", ["aic", "ebic", "cp", "adjusted_r2"])
 def test_bounds_lose_no_subset_of_sixteen(correlation, criterion):
     rng = np.random.default_rng(5)
-    X = rng.standard_normal((40, 16)) @ np.linalg.cholesky(correlation ** abs(np.arange(16)[:, None] - np.arange(16))).T
+    X = (
+        rng.standard_normal((40, 16))
+        @ np.linalg.cholesky(correlation ** abs(np.arange(16)[:, None] - np.arange(16))).T
+    )
     y = X[:, 3] - X[:, 4] + 2 * rng.standard_normal(40)
     cov, members = np.cov(X.T, y) * 39, (np.arange(2**16)[:, None] >> np.arange(16)) % 2
     cross, sizes = members * cov[-1, :-1], members.sum(axis=1)
@@ -96,6 +108,8 @@ def test_bounds_lose_no_subset_of_sixteen(correlation, criterion):
     rss = cov[-1, -1] - (np.linalg.solve(grams, cross[..., None])[..., 0] * cross).sum(axis=1)
     fit = select(X, y, search="best_subset", criterion=criterion)
     assert fit.models_examined < 2**13
-    np.testing.assert_allclose(fit.path["deviance"], [rss[sizes == size].min() for size in range(17)], rtol=1e-9)
+    np.testing.assert_allclose(
+        fit.path["deviance"], [rss[sizes == size].min() for size in range(17)], rtol=1e-9
+    )
     values = fit.path[criterion] * (-1 if criterion == "adjusted_r2" else 1)
     assert tuple(fit.selected) == fit.path["terms"][values.argmin()]

@@ -22,7 +22,9 @@ def test_paths_and_sizes_equal_leaps(name, search):
 def grouped(name):
     frame = r_data(name)
     if name == "MASS/birthwt":
-        frame = frame.assign(race=frame.race.astype("category"), ptd=frame.ptl > 0, ftv=frame.ftv.clip(0, 2).astype("category"))
+        frame = frame.assign(
+            race=frame.race.astype("category"), ptd=frame.ptl > 0, ftv=frame.ftv.clip(0, 2).astype("category")
+        )
         return frame.drop(columns=["bwt", "ptl", "low"]), frame["low"]
     return frame.drop(columns="Balance"), frame["Balance"]
 
@@ -30,8 +32,13 @@ def grouped(name):
 @pytest.mark.parametrize("name", ["MASS/birthwt", "ISLR/Credit"])
 def test_factors_are_single_terms_as_in_glm_and_step(name):
     r, (X, y) = oracle("grouped_terms")[name], grouped(name)
-    path, expected = select(X, y, search="best_subset", criterion="aic").path, pd.DataFrame(r["best_by_number_of_terms"])
-    np.testing.assert_allclose(path[["deviance", "aic", "bic"]], expected[["deviance", "aic", "bic"]], rtol=1e-8)
+    path, expected = (
+        select(X, y, search="best_subset", criterion="aic").path,
+        pd.DataFrame(r["best_by_number_of_terms"]),
+    )
+    np.testing.assert_allclose(
+        path[["deviance", "aic", "bic"]], expected[["deviance", "aic", "bic"]], rtol=1e-8
+    )
     assert list(map(set, path["terms"])) == list(map(set, expected["terms"]))
     for search, criterion, terms in (
         ("best_subset", "aic", r["best_aic"]["terms"]),

@@ -32,8 +32,12 @@ def test_the_whole_path_meets_the_optimality_conditions(n, p, force, binomial):
         residual = y - (expit(eta) if binomial else eta)
         gradient, bound = Z.T @ residual / n, penalty * ~np.isin(np.arange(p), force)
         assert (abs(gradient) <= bound + 1e-7).all() and abs(residual.mean()) < 1e-7
-        np.testing.assert_allclose(gradient[beta[1:] != 0], (bound * np.sign(beta[1:]))[beta[1:] != 0], atol=1e-7)
-        assert deviance == pytest.approx(2 * np.logaddexp(0, eta * (1 - 2 * y)).sum() if binomial else residual @ residual, rel=1e-6)
+        np.testing.assert_allclose(
+            gradient[beta[1:] != 0], (bound * np.sign(beta[1:]))[beta[1:] != 0], atol=1e-7
+        )
+        assert deviance == pytest.approx(
+            2 * np.logaddexp(0, eta * (1 - 2 * y)).sum() if binomial else residual @ residual, rel=1e-6
+        )
 
 
 @pytest.mark.parametrize("penalty", [0.02, 0.3, 9.0])
@@ -45,20 +49,32 @@ def test_coefficients_equal_scikit_learn(penalty):
     np.testing.assert_allclose(fit.predict(X), theirs.predict(Z), atol=1e-8)
     if fit.selected:
         refitted = LinearRegression().fit(Z[:, fit.selected], y).predict(Z[:, fit.selected])
-        np.testing.assert_allclose(select(X, y, search="lasso", penalty=penalty, refit=True).predict(X), refitted, atol=1e-8)
+        np.testing.assert_allclose(
+            select(X, y, search="lasso", penalty=penalty, refit=True).predict(X), refitted, atol=1e-8
+        )
 
 
 def test_logistic_coefficients_equal_scikit_learn():
     X, Z, y = data(150, 8)
-    theirs = LogisticRegression(C=1 / (150 * 0.03), l1_ratio=1, solver="saga", tol=1e-12, max_iter=10**5).fit(Z, y > 0)
-    np.testing.assert_allclose(select(X, y > 0, search="lasso", penalty=0.03).predict(X), theirs.predict_proba(Z)[:, 1], atol=1e-6)
+    theirs = LogisticRegression(C=1 / (150 * 0.03), l1_ratio=1, solver="saga", tol=1e-12, max_iter=10**5).fit(
+        Z, y > 0
+    )
+    np.testing.assert_allclose(
+        select(X, y > 0, search="lasso", penalty=0.03).predict(X), theirs.predict_proba(Z)[:, 1], atol=1e-6
+    )
 
 
 def test_cross_validated_error_equals_scikit_learn():
     _, Z, y = data(30, 6)
-    X, y, groups = np.tile(Z, (3, 1)), np.tile(y, 3) + np.random.default_rng(1).standard_normal(90), np.repeat(range(3), 30)
+    X, y, groups = (
+        np.tile(Z, (3, 1)),
+        np.tile(y, 3) + np.random.default_rng(1).standard_normal(90),
+        np.repeat(range(3), 30),
+    )
     path = select(X, y, search="lasso", groups=groups, folds=3).path.query("penalty > 0")
-    theirs = LassoCV(alphas=path["penalty"], cv=list(LeaveOneGroupOut().split(X, y, groups)), tol=1e-12, max_iter=10**5).fit(X, y)
+    theirs = LassoCV(
+        alphas=path["penalty"], cv=list(LeaveOneGroupOut().split(X, y, groups)), tol=1e-12, max_iter=10**5
+    ).fit(X, y)
     np.testing.assert_allclose(path["cv"], theirs.mse_path_.mean(axis=1), rtol=1e-7)
 
 

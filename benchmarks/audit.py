@@ -1,0 +1,60 @@
+"""Whole audits, and reading a file."""
+
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
+from sklearn.feature_selection import SelectKBest, SequentialFeatureSelector, f_regression
+from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+
+from benchmarks.timing import call, regression, row
+from simstudy import audit
+from simstudy.tables.files import read_table
+
+
+def rows():
+    X, y = regression(500, 100, 0.5)
+    theirs = call(
+        partial(SequentialFeatureSelector(LinearRegression(), n_features_to_select=10).fit, X, y), ours=False
+    )
+    for name, options in (("default", {}), ("`max_size=20`", {"max_size": 20})):
+        yield row(
+            f"Audit, 500x100, {name}",
+            call(partial(audit, X, y, **options)),
+            "one scikit-learn fit of 10 terms",
+            theirs,
+        )
+    pipeline = make_pipeline(SelectKBest(f_regression, k=5), LinearRegression())
+    for name, data, options in (
+        ("logistic, 500x20", regression(500, 20, 0.5, binomial=True), {}),
+        ("lasso, 200x50", regression(200, 50, 0.5), {"search": "lasso"}),
+        (
+            "best subset by BIC, 200x20",
+            regression(200, 20, 0.5),
+            {"search": "best_subset", "criterion": "bic"},
+        ),
+        ("a scikit-learn pipeline, 200x50", regression(200, 50), {"estimator": pipeline}),
+        ("71x4,088", regression(71, 4088, 0.5), {}),
+        ("10,000x50", regression(10_000, 50, 0.5), {}),
+        ("100,000x50", regression(100_000, 50, 0.5), {}),
+    ):
+        audit(data[0][:70, :20], data[1][:70], permutations=2, bootstraps=2, **options)
+        yield row(f"Audit, {name}", call(partial(audit, *data, **options), ours=False))
+    with tempfile.TemporaryDirectory() as folder:
+        X, y = regression(570_000, 20)
+        frame = (
+            pd.DataFrame(X.round(6)).add_prefix("x").assign(y=y.round(3), kind=np.where(y > 0, "high", "low"))
+        )
+        csv.write_csv(pa.table(frame), path := Path(folder, "large.csv"))
+        theirs = call(partial(csv.read_csv, path), ours=False)
+        yield row(
+            f"Reading a {path.stat().st_size / 1e6:.0f} MB CSV",
+            call(partial(read_table, path, "y"), ours=False),
+            "pyarrow",
+            theirs,
+        )

@@ -1,0 +1,64 @@
+"""Selection studies, beside the time that they spend inside kernels and BLAS."""
+
+import cProfile
+import pstats
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import simstudy
+from benchmarks.timing import SIMSTUDY, Cost, call, process, row
+
+REPLICATIONS = 10_000
+CONFIG = {
+    "seed": 1,
+    "replications": REPLICATIONS,
+    "generate": "linear",
+    "methods": {"forward": {"use": "select", "criterion": "bic"}},
+    "grid": {"n": 100, "p": 50, "signals": 5},
+}
+
+
+def plain_loop():
+    rng = np.random.default_rng(1)
+    for _ in range(REPLICATIONS):
+        X = rng.standard_normal((100, 50))
+        simstudy.select(X, X[:, :5].sum(axis=1) + rng.standard_normal(100), criterion="bic")
+
+
+def kernel_time(function):
+    profile = cProfile.Profile()
+    profile.runcall(function)
+    entries = pstats.Stats(profile).stats.items()
+    return Cost(
+        sum(
+            own
+            for (file, _, name), (_, _, own, _, _) in entries
+            if Path(file).parent.name == "kernels" or name == "gram_matrices"
+        )
+    )
+
+
+def rows():
+    study = partial(simstudy.run, CONFIG, jobs=1)
+    ours, kernels = call(study), min(kernel_time(study) for _ in range(3))
+    yield row(
+        "Forward by BIC, 100x50, 10,000 replications, from YAML, one worker", ours, "its kernels", kernels
+    )
+    yield row(
+        "The same with `select` in a Python loop, NumPy's draws included",
+        call(plain_loop),
+        "the study's kernels",
+        kernels,
+    )
+    for name in (
+        "five_searches",
+        "interval_repairs",
+        "permutation_repair",
+        "first_step_theory",
+        "freedman_paradox",
+        "lasso_or_best_subset",
+    ):
+        process(*SIMSTUDY, "run", name, "--set", "replications=5", budget=0)
+        yield row(f"`run {name}`", process(*SIMSTUDY, "run", name, budget=0))

@@ -1,0 +1,71 @@
+"""Plots of an audit."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from simstudy.report.drawing import legend, literal, panels, style
+
+if TYPE_CHECKING:
+    from simstudy.inference.result import Audit
+
+_MOST_INTERVALS = 20
+
+
+def null_distribution(audit: "Audit") -> Figure:
+    """What the search finds in noise, and what it found."""
+    figure, (panel,) = panels(1, size=(7, 2.4))
+    bars = panel.hist(audit.null_statistics, 30, color="#6b9ac4")[2]
+    observed = panel.axvline(audit.statistic, color="black", linewidth=2)
+    panel.set(xlabel=audit.statistic_name, ylabel="null responses")
+    legend(figure, [bars[0], observed], ["in noise", "observed"])
+    return figure
+
+
+def frequencies(audit: "Audit") -> Figure:
+    """How often bootstrap resamples chose each term."""
+    terms = audit.leading_terms
+    figure, (panel,) = panels(1, size=(7, 0.25 * len(terms) + 0.5))
+    selected = [term in (audit.selected or ()) for term in terms]
+    shares = [100 * audit.selection_frequency[term] for term in terms]
+    bars = panel.barh(
+        range(len(terms)),
+        shares,
+        color=["#0072B2" if chosen else "white" for chosen in selected],
+        edgecolor="black",
+        linewidth=0.7,
+    )
+    panel.set_yticks(range(len(terms)), [literal(term, 36) for term in terms])
+    panel.set(xlabel="resamples that chose the term (%)", xlim=(0, 100), ylim=(len(terms) - 0.4, -0.6))
+    kinds = {"selected" if chosen else "not selected": bar for chosen, bar in zip(selected, bars)}
+    legend(figure, list(kinds.values()), list(kinds))
+    return figure
+
+
+def intervals(audit: "Audit") -> Figure:
+    """Each term on a scale of its own, since their units differ. An arrow marks an end that lies far off."""
+    table = audit.intervals.dropna()
+    terms = list(dict.fromkeys(table["term"]))[:_MOST_INTERVALS]
+    figure, (panel,) = panels(1, size=(7, 0.36 * len(terms) + 0.5))
+    handles, kinds = {}, list(dict.fromkeys(table["kind"]))
+    for place, term in enumerate(terms):
+        own = table[table["term"] == term]
+        unit = max(own["estimate"].abs().max(), min((own["upper"] - own["lower"]).min() / 2, 1e300), 1e-300)
+        for row in own.itertuples():
+            index = kinds.index(row.kind)
+            height, ends = (
+                place + 0.3 * (index - (len(kinds) - 1) / 2),
+                np.clip([row.lower / unit, row.upper / unit], -3, 3),
+            )
+            panel.plot(ends, [height, height], **style(index) | {"marker": ""})
+            handles[row.kind] = panel.plot(row.estimate / unit, height, **style(index))[0]
+            for end in ends[abs(ends) == 3]:
+                panel.plot(end, height, "<" if end < 0 else ">", color=style(index)["color"], markersize=5)
+    panel.axvline(0, color="0.6", linewidth=0.8, zorder=0)
+    panel.set_yticks(range(len(terms)), [literal(term, 36) for term in terms])
+    panel.set(
+        xlabel="coefficient, each term on its own scale", xticks=[0], ylim=(max(len(terms), 1) - 0.4, -0.6)
+    )
+    legend(figure, list(handles.values()), list(handles))
+    return figure

@@ -1,0 +1,60 @@
+"""What all figures share. Series differ in marker and dashes, so that colour is never needed."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from simstudy.text import printable
+
+_COLOURS = ("#000000", "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#B07800", "#56B4E9", "#777777")
+_MARKERS = "os^vPX<>"
+_DASHES = ("-", "--", "-.", ":", (0, (6, 1, 1, 1, 1, 1)), (0, (8, 3)), (0, (2, 3)), (0, (1, 3)))
+MOST_SERIES = len(_COLOURS)
+
+
+def literal(text: object, longest: int = 60) -> str:
+    """matplotlib would typeset whatever lies between dollar signs."""
+    text = printable(text)
+    return (text if len(text) <= longest else text[: longest - 1] + "…").replace("$", r"\$")
+
+
+def style(index: int) -> dict[str, Any]:
+    index %= MOST_SERIES
+    return {
+        "color": _COLOURS[index],
+        "marker": _MARKERS[index],
+        "linestyle": _DASHES[index],
+        "markersize": 4.5,
+        "linewidth": 1.3,
+    }
+
+
+def panels(
+    count: int, across: int = 3, size: tuple[float, float] = (3.2, 2.7), **shared: Any
+) -> tuple[Figure, list[Any]]:
+    across = max(1, min(across, count))
+    down = math.ceil(count / across)
+    figure = Figure(figsize=(max(size[0] * across, 5.5), size[1] * down + 0.7), layout="constrained")
+    axes = list(figure.subplots(down, across, squeeze=False, **shared).flat)
+    for index, panel in enumerate(axes):
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.tick_params(labelsize=9, labelbottom=True)
+        panel.set_visible(index < count)
+    return figure, axes[:count]
+
+
+def legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> None:
+    room = int(figure.get_figwidth() * 12 / (max(map(len, labels), default=0) + 9))
+    # matplotlib hides a label that starts with an underscore.
+    texts = [" " + literal(label) for label in labels]
+    figure.legend(
+        handles,
+        texts,
+        loc="outside upper center",
+        ncols=max(1, min(room, len(labels))),
+        frameon=False,
+        fontsize=9,
+        handlelength=3,
+    )

@@ -1,0 +1,198 @@
+"""One measure across a study's cells."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from simstudy.analysis.summary import Row
+from simstudy.engine.results import Run
+from simstudy.errors import InputError
+from simstudy.report.drawing import MOST_SERIES, legend, literal, panels, style
+from simstudy.settings import is_number, option
+from simstudy.text import parameter_text
+
+MOST_PANELS, MOST_LOLLIPOPS = 12, 60
+
+
+class Series(NamedTuple):
+    label: str
+    rows: dict[int, Row]  # by cell
+
+    def values(self, cells: Iterable[int]) -> Any:
+        """The value and the ends of its 95% Monte Carlo interval, as rows."""
+        found = [self.rows.get(cell) for cell in cells]
+        values = np.array(
+            [(row.value, row.mc_lower, row.mc_upper) if row else [np.nan] * 3 for row in found]
+        ).T
+        return np.where(np.isfinite(values), values, np.nan)
+
+
+def measures_of(run: Run) -> list[str]:
+    return list(dict.fromkeys(row.measure for rows in run.rows for row in rows if row.used))
+
+
+def series_of(run: Run, measure: str, contrasts: bool = False) -> list[Series]:
+    option("measure", measure).choice(measures_of(run))
+    found: dict[str, dict[int, Row]] = {}
+    for cell, rows in enumerate(run.rows):
+        for row in rows:
+            if row.measure == measure and (row.reference is not None) == contrasts:
+                label = f"{row.method} - {row.reference}" if contrasts else str(row.method)
+                found.setdefault(label if row.term is None else f"{label}: {row.term}", {})[cell] = row
+    if not found:
+        raise InputError("This study has no contrasts. Give it a `reference` method.")
+    return [Series(*item) for item in found.items()]
+
+
+def levels(run: Run) -> dict[str, list[Any]]:
+    """The values of each parameter that varies."""
+    distinct = {
+        name: list({repr(cell[name]): cell[name] for cell in run.cells}.values()) for name in run.cells[0]
+    }
+    return {name: values for name, values in distinct.items() if len(values) > 1}
+
+
+def numeric_axis(run: Run) -> str | None:
+    counts = {
+        name: len(values)
+        for name, values in levels(run).items()
+        if all(is_number(v) and np.isfinite(v) for v in values)
+    }
+    return max(counts, key=lambda name: counts[name], default=None)
+
+
+def cell_label(run: Run, cell: int, names: Iterable[str]) -> str:
+    return ", ".join(f"{name}={parameter_text(run.cells[cell][name])}" for name in names)
+
+
+def facets(run: Run, x: str) -> dict[str, list[int]]:
+    others, found = [name for name in levels(run) if name != x], {}
+    for cell in sorted(range(len(run.cells)), key=lambda cell: run.cells[cell][x]):
+        found.setdefault(cell_label(run, cell, others), []).append(cell)
+    return found
+
+
+def _mark_target(run: Run, measure: str, contrasts: bool, draw_line: Any) -> None:
+    """Where a good method would be, if the measure has such a place."""
+    asked = next((each for each in run.measures or () if each.label == measure), None)
+    options = (
+        asked.options
+        if asked
+        else {"coverage": {"level": 0.95}, "rejection": {"alpha": 0.05}}.get(measure, {})
+    )
+    target = options.get(
+        "alpha", options.get("level") if "coverage" in measure else 0.0 if measure.endswith("bias") else None
+    )
+    if contrasts or target is not None:
+        draw_line(0 if contrasts else target, color="0.6", linewidth=0.8, zorder=0)
+
+
+def curves(run: Run, measure: str, x: str | None = None, contrasts: bool = False) -> Figure:
+    """The measure against a parameter, with 95% Monte Carlo bands and published points. Other parameters make panels."""
+    x = numeric_axis(run) if x is None else option("x", x).choice(run.cells[0])
+    if x is None or not all(is_number(cell[x]) for cell in run.cells):
+        raise InputError("Curves need a numeric parameter that varies. Use lollipop or nested_loop.")
+    series, groups = series_of(run, measure, contrasts)[:MOST_SERIES], facets(run, x)
+    figure, axes = panels(len(groups), size=(3.2, 2.7 if len(groups) > 1 else 3), sharex=True, sharey=True)
+    handles, ticks = {}, sorted({cell[x] for cell in run.cells})
+    for panel, (title, cells) in zip(axes, groups.items()):
+        at = [run.cells[cell][x] for cell in cells]
+        for index, each in enumerate(series):
+            value, lower, upper = each.values(cells)
+            handles[each.label] = panel.plot(at, value, **style(index))[0]
+            panel.fill_between(at, lower, upper, color=style(index)["color"], alpha=0.15, linewidth=0)
+            points = [
+                (run.cells[f.cell][x], f.published)
+                for f in run.figures
+                if f.cell in cells and f.row is each.rows.get(f.cell) and is_number(f.published)
+            ]
+            if points:
+                published = panel.plot(*zip(*points), "D", color="0.25", fillstyle="none", markersize=9)[0]
+                handles["published or expected"] = published
+        _mark_target(run, measure, contrasts, panel.axhline)
+        panel.set_title(literal(title, 44), fontsize=9)
+        if ticks[0] > 0 and ticks[-1] >= 20 * ticks[0] and ticks[len(ticks) // 2] < ticks[-1] / 3:
+            panel.set_xscale("log")
+            panel.xaxis.set_major_formatter("{x:g}")
+            if len(ticks) <= 6:
+                panel.set_xticks(ticks)
+                panel.minorticks_off()
+    figure.supxlabel(literal(x), fontsize=10)
+    figure.supylabel(literal(measure), fontsize=10)
+    labels = sorted(handles, key=lambda label: label == "published or expected")
+    legend(figure, [handles[label] for label in labels], labels)
+    return figure
+
+
+def lollipop(run: Run, measure: str, contrasts: bool = False) -> Figure:
+    """A line for each cell and method, with its 95% Monte Carlo interval."""
+    series, names = series_of(run, measure, contrasts), list(levels(run))
+    lines = [
+        (cell, index)
+        for cell in range(len(run.cells))
+        for index, each in enumerate(series)
+        if cell in each.rows
+    ][:MOST_LOLLIPOPS]
+    figure, (panel,) = panels(1, size=(7, 0.26 * len(lines) + 0.3))
+    _mark_target(run, measure, contrasts, panel.axvline)
+    start = panel.lines[0].get_xdata()[0] if panel.lines else 0
+    for place, (cell, index) in enumerate(lines):
+        value, lower, upper = series[index].values([cell])[:, 0]
+        panel.plot([start, value], [place, place], color="0.75", linewidth=1)
+        panel.plot([lower, upper], [place, place], "|-", color=style(index)["color"], linewidth=1.3)
+        panel.plot(value, place, **style(index))
+        for each in run.figures:
+            if each.row is series[index].rows[cell] and is_number(each.published):
+                panel.plot(each.published, place, "D", color="0.25", fillstyle="none", markersize=9)
+    labels = [
+        literal(" ".join(filter(None, (cell_label(run, cell, names), series[index].label))))
+        for cell, index in lines
+    ]
+    panel.set_yticks(range(len(lines)), labels)
+    panel.set(xlabel=literal(measure), ylim=(len(lines) - 0.4, -0.6))
+    return figure
+
+
+def nested_loop(run: Run, measure: str, contrasts: bool = False) -> Figure:
+    """Every cell in turn, with each parameter's value drawn as steps below."""
+    series, axes_levels = series_of(run, measure, contrasts)[:MOST_SERIES], levels(run)
+    places = {
+        name: {repr(value): i for i, value in enumerate(values)} for name, values in axes_levels.items()
+    }
+    codes = np.array([[places[name][repr(cell[name])] for name in places] for cell in run.cells]).reshape(
+        len(run.cells), -1
+    )
+    order = sorted(range(len(run.cells)), key=lambda cell: codes[cell].tolist())
+    figure = Figure(figsize=(9.6, 3.8 + 0.45 * len(places)), layout="constrained")
+    panel, key = figure.subplots(2, sharex=True, height_ratios=[3, 0.45 * len(places) + 0.01])
+    handles, edges = [], np.arange(len(order) + 1) - 0.5
+    for index, each in enumerate(series):
+        value, lower, upper = each.values(order)
+        look = style(index) | {
+            "markevery": (index * len(order) // 100, max(1, len(order) // 12)),
+            "linewidth": 1,
+        }
+        handles.append(panel.plot(value, drawstyle="steps-mid", **look)[0])
+        panel.fill_between(
+            range(len(order)), lower, upper, step="mid", color=look["color"], alpha=0.15, linewidth=0
+        )
+    for row, (name, values) in enumerate(axes_levels.items()):
+        key.stairs(
+            0.45 * codes[order, row] / (len(values) - 1) - row,
+            edges,
+            baseline=None,
+            color="0.3",
+            linewidth=0.8,
+        )
+        key.text(
+            -0.5, 0.52 - row, literal(f"{name}: {', '.join(map(parameter_text, values))}", 130), fontsize=8
+        )
+    _mark_target(run, measure, contrasts, panel.axhline)
+    panel.spines[["top", "right"]].set_visible(False)
+    panel.set(ylabel=literal(measure), xticks=[])
+    key.set_ylim(0.9 - max(len(places), 1), 0.9)
+    key.set_axis_off()
+    legend(figure, handles, [each.label for each in series])
+    return figure

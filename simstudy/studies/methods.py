@@ -1,0 +1,253 @@
+"""Every search and repair as a method of a study, on the code of `select` and `audit`."""
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from simstudy.engine.marks import batched, checked_by
+from simstudy.inference.intervals import naive_intervals, naive_p_value, split_intervals
+from simstudy.inference.nulls import null_for
+from simstudy.inference.prediction import baseline_loss, outer_folds
+from simstudy.inference.procedures import Search
+from simstudy.inference.selective import require_selective, selective_intervals
+from simstudy.inference.significance import null_test
+from simstudy.kernels.compiler import Floats
+from simstudy.selection.batches import batches
+from simstudy.selection.design import Design
+from simstudy.selection.fitted import fit_chosen, fit_terms
+from simstudy.selection.many import fit_many
+from simstudy.selection.options import Options, parse_options
+from simstudy.selection.problem import Problem, make_problem, require_feasible
+from simstudy.selection.rows import Rows
+from simstudy.selection.tuning import tune
+from simstudy.studies.checks import require_between, require_choice, require_whole
+from simstudy.studies.signatures import also_taking
+
+_OPTIONS = (
+    "search",
+    "criterion",
+    "size",
+    "max_size",
+    "screen",
+    "penalty",
+    "refit",
+    "intercept",
+    "folds",
+    "one_se",
+    "loss",
+    "rows",
+    "gap",
+)
+_searching = also_taking(Options, _OPTIONS)
+
+
+def _problem(data: Any, options: dict[str, Any], validates: bool = False) -> Problem:
+    given = validates and len(getattr(data, "y_validation", ())) and options.get("criterion") == "validation"
+    return make_problem(
+        data[0],
+        data[1],
+        parse_options(options),
+        validation=(data.X_validation, data.y_validation) if given else None,
+    )
+
+
+def _stand_in(n: int | None, p: int | None, options: dict[str, Any]) -> Problem:
+    """A problem of the cell's shape, by which options are checked before any data is drawn."""
+    n, p, parsed = int(n or 10**5), int(p or 10**3), parse_options(options)
+    design, rows = Design(np.empty((0, p)), range(p), np.arange(p + 1)), np.arange(n)
+    problem = Problem(
+        design,
+        rows,
+        np.zeros(n),
+        (0, 1) if parsed.loss != "deviance" else None,
+        parsed,
+        given_rows=Rows(rows, parsed.rows == "serial"),
+    )
+    require_feasible(problem)
+    return problem
+
+
+@_searching
+def _check_search(n: int | None = None, p: int | None = None, **options: Any) -> None:
+    _stand_in(n, p, options)
+
+
+@batched
+@checked_by(_check_search)
+@_searching
+def select(data: Any, **options: Any) -> dict[str, Floats]:
+    """A search, with the options of simstudy.select. criterion: validation uses the generator's validation_rows.
+
+    Returns size, and r2 and p_value of the naive F or likelihood ratio test. With a built-in linear or logistic
+    model also true_positives, false_positives, exact_recovery, risk, test_error and relative_test_error.
+    """
+    X, y = np.ascontiguousarray(data[0], float), np.asarray(data[1], float)
+    first = _problem(
+        type(data)(*(part[0] for part in data)) if hasattr(data, "_fields") else (X[0], y[0]),
+        options,
+        validates=True,
+    )
+    searched = (
+        (np.hstack([X, data.X_validation]), np.hstack([y, data.y_validation])) if first.held_out else (X, y)
+    )
+    if not np.isfinite(X.sum() + y.sum()) or (first.binomial and ((y != 0) & (y != 1)).any()):
+        raise ValueError("a data set must be complete, with classes coded 0 and 1")
+    fits, n = fit_many(first, *searched), first.n
+    mean = y.mean(axis=1) if first.options.intercept else np.full(len(y), 0.5 * first.binomial)
+    if first.binomial:
+        total = -2 * (special.xlogy(y.sum(axis=1), mean) + special.xlogy(n - y.sum(axis=1), 1 - mean))
+    else:
+        total = ((y - mean[:, None]) ** 2).sum(axis=1)
+    outputs = {
+        "size": fits.members.sum(axis=1),
+        "r2": 1 - fits.deviance / total,
+        "p_value": naive_p_value(
+            total, fits.deviance, fits.rank, n - fits.rank - first.options.intercept, first.binomial
+        ),
+    }
+    if not hasattr(data, "population"):
+        return outputs
+    population = data.population[0]
+    signals, risk = population.beta != 0, population.risk(fits.slopes, fits.intercept)
+    found, error = (
+        fits.members[:, signals].sum(axis=1),
+        population.test_error(fits.slopes, fits.intercept, risk),
+    )
+    least = population.test_error(population.beta[None], np.array([population.intercept]), np.zeros(1))
+    return outputs | {
+        "true_positives": found,
+        "false_positives": outputs["size"] - found,
+        "exact_recovery": (found == signals.sum()) & (found == outputs["size"]),
+        "risk": risk,
+        "test_error": error,
+        "relative_test_error": error / least,
+    }
+
+
+@_searching
+def _check_intervals(
+    kind: str = "naive",
+    level: float = 0.95,
+    known_sigma: bool = False,
+    n: int | None = None,
+    p: int | None = None,
+    **options: Any,
+) -> None:
+    require_choice(("naive", "split", "selective"), kind=kind)
+    require_between(0, 1, level=level)
+    problem = _stand_in(n and n // (2 if kind == "split" else 1), p, options)
+    if kind == "selective":
+        require_selective(problem)
+    elif known_sigma:
+        raise ValueError("known_sigma belongs to kind: selective")
+
+
+@checked_by(_check_intervals)
+@_searching
+def intervals(
+    data: Any, kind: str = "naive", level: float = 0.95, known_sigma: bool = False, **options: Any
+) -> dict[str, Any]:
+    """A search, then naive, split or selective intervals: a row for each selected column.
+
+    Returns estimate, lower, upper and p_value. With a built-in model, truth is the selected model's population
+    coefficient, and the term is signal or noise. known_sigma gives selective intervals the true noise.
+    """
+    problem, population = _problem(data, options), getattr(data, "population", None)
+    if kind == "split":
+        found = split_intervals(problem, level)
+    elif kind == "naive":
+        tuned = tune(problem)
+        found = naive_intervals(tuned.final, problem.y, problem.binomial, tuned.terms, level)
+    else:
+        found, _ = selective_intervals(
+            problem, tune(problem), level, data.population.sigma if known_sigma else None
+        )
+    outputs = {name: getattr(found, name) for name in ("estimate", "lower", "upper", "p_value")}
+    if population is None:
+        return outputs | {"term": [f"x{column + 1}" for column in found.columns]}
+    truth = population.coefficients(found.terms)[np.searchsorted(found.terms, found.columns)]
+    return outputs | {"truth": truth, "term": np.where(population.beta[found.columns], "signal", "noise")}
+
+
+@_searching
+def _check_permutations(
+    permutations: int = 99, n: int | None = None, p: int | None = None, **options: Any
+) -> None:
+    require_whole(1, permutations=permutations)
+    _stand_in(n, p, options)
+
+
+@checked_by(_check_permutations)
+@_searching
+def permutation_test(
+    data: Any, rng: np.random.Generator, permutations: int = 99, **options: Any
+) -> dict[str, float]:
+    """The audit's test of a whole search. rows: independent permutes plainly; auto keeps serial dependence.
+
+    Returns p_value, statistic and serial (whether the rows were taken to be).
+    """
+    problem = _problem(data, options)
+    search, null = Search(problem), null_for(problem, np.zeros(problem.n))
+    test = null_test(
+        search.statistic(problem.y), [search.statistic(null.draw(rng)) for _ in range(int(permutations))]
+    )
+    return {"p_value": test.p_value, "statistic": test.statistic, "serial": problem.rows.serial}
+
+
+@checked_by(_check_search)
+@_searching
+def cross_validation(data: Any, **options: Any) -> dict[str, float]:
+    """The audit's errors: prediction_error, with the search inside each fold; leaky_error and baseline_error.
+
+    With a built-in model also test_error, the true error of the fit on all rows.
+    """
+    problem = _problem(data, options)
+    search, folds = Search(problem), outer_folds(problem, problem.options.folds)
+    losses = np.sum([(*search.losses(*fold), baseline_loss(problem, *fold)) for fold in folds], axis=0)
+    outputs = dict(
+        zip(
+            ("prediction_error", "leaky_error", "baseline_error"),
+            losses / sum(len(test) for _, test in folds),
+        )
+    )
+    if population := getattr(data, "population", None):
+        fitted, slopes = fit_chosen(search.tuned), np.zeros((1, len(population.beta)))
+        slopes[0, fitted.terms], intercepts = np.nan_to_num(fitted.slopes), np.array([fitted.intercept])
+        outputs["test_error"] = population.test_error(
+            slopes, intercepts, population.risk(slopes, intercepts)
+        )[0]
+    return outputs
+
+
+def _check_two_passes(
+    threshold: float = 0.25, intercept: bool = True, n: int | None = None, p: int | None = None
+) -> None:
+    require_between(0, 1, threshold=threshold)
+    require_choice((False, True), intercept=intercept)
+    if n and p and p + intercept >= n:
+        raise ValueError(f"p={p} columns leave the first pass no degrees of freedom with n={n} rows")
+
+
+@checked_by(_check_two_passes)
+def two_passes(data: Any, threshold: float = 0.25, intercept: bool = True) -> dict[str, float]:
+    """Fit all columns, keep those whose p-value is below the threshold, and refit.
+
+    Returns the second pass's size, r2, f and p_value.
+    """
+    problem = _problem(data, {"intercept": intercept, "criterion": "aic"})
+    batch, y, binomial = next(batches(problem, None, plain=True)), problem.y, problem.binomial
+    first = naive_intervals(batch, y, binomial, np.arange(len(problem.design.terms)), 0.95)
+    empty, second = (
+        fit_terms(batch, y, binomial, terms)
+        for terms in (first.columns[:0], first.columns[first.p_value < threshold])
+    )
+    df = problem.n - second.rank - intercept
+    return {
+        "size": second.rank,
+        "r2": 1 - second.deviance / empty.deviance,
+        "f": (empty.deviance / second.deviance - 1) * df / second.rank
+        if second.rank and not binomial
+        else np.nan,
+        "p_value": float(naive_p_value(empty.deviance, second.deviance, second.rank, df, binomial)),
+    }
