@@ -98,7 +98,10 @@ def row(work, cost, peer="", theirs=None):
         if theirs
         else " | "
     )
-    return f"| {work} | {_duration(cost.seconds)} | {memory} | {peer}{' (not installed)' if peer and not theirs else ''} | {other} |"
+    return (
+        f"| {work} | {_duration(cost.seconds)} | {memory} | "
+        f"{peer}{' (not installed)' if peer and not theirs else ''} | {other} |"
+    )
 
 
 def regression(n, p, correlation=0.0, signals=5, binomial=False, seed=0):

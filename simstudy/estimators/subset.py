@@ -44,7 +44,7 @@ class SubsetSelector(SelectorMixin, BaseEstimator):
         categorical: Any = (),
         keep: Any = (),
     ) -> None:
-        vars(self).update({name: value for name, value in locals().items() if name != "self"})
+        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
     def fit(self, X: Any, y: Any, groups: Any = None, time: Any = None) -> "SubsetSelector":
         """`groups` and `time` are arrays; the constructor's are columns of X."""

@@ -42,18 +42,30 @@ def verdict(audit: "Audit") -> str:
     )
     gain, p_value = 1 - audit.prediction_error / audit.baseline_error, f"p = {_p(audit.p_value)}"
     if audit.selected is not None and len(audit.selected) == len(problem.forced):
-        first = f"No evidence of signal: the search chose no terms{' beyond the forced ones' * bool(len(problem.forced))} ({p_value})."
+        first = (
+            "No evidence of signal: the search chose no "
+            f"terms{' beyond the forced ones' * bool(len(problem.forced))} ({p_value})."
+        )
     elif audit.p_value <= alpha:
         first = f"Signal: the search found more than it finds in noise ({p_value})."
     elif 1 / (count + 1) > alpha:
         first = f"Undecided: {count} permutations cannot give a p-value as low as {alpha:g} ({p_value})."
     else:
         first = f"No evidence of signal: the search finds as much in noise ({p_value})."
-    predicts = f"On unseen rows its error is {abs(gain):.1%} {'below' if gain > 0 else 'above'} that of predicting the mean."
+    predicts = (
+        f"On unseen rows its error is {abs(gain):.1%} {'below' if gain > 0 else 'above'} that of "
+        "predicting the mean."
+    )
     if audit.candidates_tried > audit.candidates:
-        scope = f"The null covers only the {audit.candidates:,} columns supplied; the p-value is raised, conservatively, for the {audit.candidates_tried:,} tried."
+        scope = (
+            f"The null covers only the {audit.candidates:,} columns supplied; the p-value is raised, "
+            f"conservatively, for the {audit.candidates_tried:,} tried."
+        )
     else:
-        scope = f"The null covers only the {audit.candidates:,} columns supplied; if more were tried, give candidates_tried."
+        scope = (
+            f"The null covers only the {audit.candidates:,} columns supplied; if more were tried, give "
+            "candidates_tried."
+        )
     return f"{first} {predicts} {scope}"
 
 
@@ -160,11 +172,14 @@ def _intervals(audit: "Audit") -> Section:
         if rows.count == len(rows.units)
         else "independent groups"
     )
+    half = "the earlier" if rows.serial else "a random"
     texts = {
-        "split": f"Split: the search was run on {'the earlier' if rows.serial else 'a random'} half of the rows, and may choose other terms "
-        f"there; the rest estimate that model's population coefficients. They assume {assumes}; p-values are two-sided.",
-        "selective": "Selective: for the selected model's coefficients at these rows, given that it was selected. They assume "
-        f"independent normal noise of one standard deviation ({findings.sigma}); p-values are one-sided.",
+        "split": f"Split: the search was run on {half} half of the rows, and may choose other terms there; "
+        "the rest estimate that model's population coefficients. "
+        f"They assume {assumes}; p-values are two-sided.",
+        "selective": "Selective: for the selected model's coefficients at these rows, given that it was "
+        f"selected. They assume independent normal noise of one standard deviation ({findings.sigma}); "
+        "p-values are one-sided.",
     }
     paragraphs = [
         texts[kind]

@@ -110,7 +110,7 @@ def split_intervals(problem: Problem, level: float) -> Intervals:
 
 
 def held_out_intervals(problem: Problem, terms: Integers, level: float) -> Intervals:
-    """With jackknife errors over rows, groups or blocks of time, which need neither a true model nor equal variances."""
+    """With jackknife errors over rows, groups or blocks of time, which need no true model or equal variances."""
     batch = next(batches(problem, None, plain=True))
     if len(problem.design.columns_of(terms)) + 2 > problem.n:
         raise Unavailable("the first half chose more columns than the second has rows")

@@ -49,7 +49,7 @@ class Procedure(Protocol):
 def total_loss(problem: Problem, linear_predictor: Floats, rows: Integers) -> float:
     predicted = np.clip(linear_predictor, -_SUREST, _SUREST) if problem.binomial else linear_predictor
     return float(
-        summed_losses(LOG_LOSS if problem.binomial else SQUARED_ERROR, predicted[None], problem.y, rows)[0]
+        summed_losses(LOG_LOSS if problem.binomial else SQUARED_ERROR, predicted[None], problem.y[rows])[0]
     )
 
 

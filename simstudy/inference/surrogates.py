@@ -8,6 +8,7 @@ from scipy import special
 
 from simstudy.kernels.autoregression import autoregress
 from simstudy.kernels.compiler import Floats, Integers
+from simstudy.selection.batches import triangular
 
 Draw = Callable[[np.random.Generator], Floats]
 _LONGEST_LAG, _BURN_IN = 30, 300
@@ -32,7 +33,7 @@ def _autoregression(series: Floats) -> tuple[Floats, Floats]:
     """Bias-corrected weights, of the order that AIC picks, and the innovations."""
     most = max(1, min(_LONGEST_LAG, len(series) // 10))
     lagged = np.lib.stride_tricks.sliding_window_view(series, most + 1)[:, ::-1]
-    effects = np.linalg.qr(np.roll(lagged, -1, axis=1), "r")[:, -1]
+    effects = triangular(lagged[:, 1:].T, lagged[:, 0])[-1]
     rss = np.cumsum(effects[::-1] ** 2)[::-1][1:] + 1e-300
     order = 1 + int(np.argmin(len(lagged) * np.log(rss) + 2 * np.arange(most)))
     lagged = np.lib.stride_tricks.sliding_window_view(series, order + 1)[:, ::-1]

@@ -56,13 +56,12 @@ _subtract: Any = intrinsic(prefer_literal=True)(_stretch)
 @inner_loop
 def subtract_rows(target: Floats, source: Floats, factors: Floats, rows: Floats) -> None:
     """target = source - factors @ rows[: len(factors)]. Only `factors` may be strided, and target is not source."""
-    length = len(target)
-    if length >= 32:
-        for first in range(0, length, 32):
-            _subtract(32, min(first, length - 32), target, source, factors, rows)
-    elif length >= 8:
-        for first in range(0, length, 8):
-            _subtract(8, min(first, length - 8), target, source, factors, rows)
-    else:
-        for first in range(length):
-            _subtract(1, first, target, source, factors, rows)
+    length, first = len(target), 0
+    while length >= 32 and length - first > 8:  # the last stretch may overlap the one before
+        _subtract(32, min(first, length - 32), target, source, factors, rows)
+        first += 32
+    while length >= 8 and first < length:
+        _subtract(8, min(first, length - 8), target, source, factors, rows)
+        first += 8
+    for place in range(first, length):
+        _subtract(1, place, target, source, factors, rows)

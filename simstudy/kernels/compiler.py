@@ -22,6 +22,8 @@ Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+integer: Any = np.int64  # around a constant argument, for which numba would compile its callee again
+
 _HERE = Path(__file__).parent
 
 
@@ -82,7 +84,10 @@ def inner_loop(function: Function) -> Function:
 
 
 def glue(function: Function) -> Function:
-    """A few lines around large routines, pasted into callers: each level of calls optimises its callees anew."""
+    """A few lines around large routines, pasted into callers: each level of calls optimises its callees anew.
+
+    Its arguments are reference-counted, so it is not for inner loops.
+    """
     return _compiled(function, fastmath=_VECTORISED, no_cpython_wrapper=True, inline="always", _nrt=False)
 
 

@@ -1,5 +1,7 @@
 """What a search may do with a model, whichever its family. Each search is compiled once for each."""
 
+import numpy as np
+
 from simstudy.kernels import linear, linear_removal, logistic, move_bounds
 from simstudy.kernels.compiler import by_type
 from simstudy.kernels.linear import Continuous, Linear
@@ -7,10 +9,10 @@ from simstudy.kernels.logistic import Binary, Logistic
 
 Outcome = Continuous | Binary
 Model = Linear | Logistic
+AFRESH, ONWARD = np.True_, np.False_  # of this type, so that `extend` is compiled once for both
 
 open_model = by_type({Continuous: linear.open_linear, Binary: logistic.open_logistic})
-add = by_type({Linear: linear.add, Logistic: logistic.add})
-refit = by_type({Linear: linear.refit, Logistic: logistic.refit})
+extend = by_type({Linear: linear.extend, Logistic: logistic.extend})
 remove_for_good = by_type({Linear: linear_removal.remove_for_good, Logistic: logistic.remove_for_good})
 coefficients = by_type({Linear: linear.coefficients, Logistic: logistic.coefficients})
 addition = by_type({Linear: linear.addition, Logistic: logistic.move})

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.kernels.compiler import Floats, Integers, kernel, routine
-from simstudy.kernels.vectors import add_multiple, dot, set_multiple
+from simstudy.kernels.vectors import dot, set_multiple
 
 _TILE = 64  # rows that are transposed at once
 
@@ -83,7 +83,7 @@ def fill_grams(folds: Folds, whole: Floats) -> None:
     _, c, n = folds.columns.shape
     for f in range(len(folds.training)):
         columns, training, gram = folds.columns[f % len(whole)], folds.training[f], folds.grams[f]
-        left_out, count = np.empty(n, np.int64), 0
+        left_out, count, centres = np.empty(n, np.int64), 0, folds.centres[f]
         for i in range(n):
             if training[i] == 0:
                 left_out[count], count = i, count + 1
@@ -93,10 +93,9 @@ def fill_grams(folds: Folds, whole: Floats) -> None:
                 part[j, i] = columns[j, np.uint64(left_out[i])]
         np.dot(part, part.T, gram)
         for j in range(c):
-            row, whole_row = gram[j], whole[f % len(whole), j]
+            row, whole_row, shift = gram[j], whole[f % len(whole), j], (n - count) * centres[j]
             for other in range(c):
-                row[other] = whole_row[other] - row[other]
-            add_multiple(row, -(n - count) * folds.centres[f, j], folds.centres[f])
+                row[other] = whole_row[other] - row[other] - shift * centres[other]
 
 
 @routine

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from simstudy.kernels.compiler import Floats, Integers, kernel
-from simstudy.kernels.families import Outcome, coefficients, open_model, refit
+from simstudy.kernels.compiler import Floats, Integers, integer, kernel
+from simstudy.kernels.families import AFRESH, Outcome, coefficients, extend, open_model
 from simstudy.kernels.folds import Folds
 from simstudy.kernels.logistic import Binary, open_logistic
-from simstudy.kernels.logistic import refit as refit_logistic
 from simstudy.kernels.move_bounds import removal_cost
-from simstudy.kernels.scores import DEVIANCE, RANK, UNSURE, total_loss
+from simstudy.kernels.scores import DEVIANCE, RANK, UNSURE, gathered, total_loss
 from simstudy.kernels.vectors import fill, set_multiple
 
 LOSS = 2
@@ -33,9 +32,9 @@ def fit_sets(
     for s in range(len(splits)):
         if s == 0 or splits[s] != splits[s - 1]:
             model = open_model(outcome, folds, splits[s], capacity)
-        refit(model, terms[edges[s] : edges[s + 1]])
+        extend(model, terms[edges[s] : edges[s + 1]], AFRESH)
         fits[DEVIANCE, s], fits[RANK, s] = model.state[DEVIANCE], model.state[RANK]
-        fits[LOSS, s] = total_loss(loss, model.predictions, outcome.y, model.test_rows)
+        fits[LOSS, s] = total_loss(loss, model.predictions, gathered(outcome.y, model.test_rows))
         fits[UNSURE, s] = model.state[UNSURE]
         if len(betas):
             coefficients(model, betas[s])
@@ -50,9 +49,9 @@ def logistic_node(
 
     costs: (2, T) receives each term's rough importance, and a lower bound on the deviance without it.
     """
-    model = open_logistic(outcome, folds, np.int64(0), capacity)
+    model = open_logistic(outcome, folds, integer(0), capacity)
     set_multiple(model.beta, 1.0, beta)
-    refit_logistic(model, terms)
+    extend(model, terms, AFRESH)
     set_multiple(beta, 1.0, model.beta)
     fill(costs[0], 0.0)
     fill(costs[1], model.state[DEVIANCE])

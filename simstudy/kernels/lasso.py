@@ -10,8 +10,9 @@ import numpy as np
 
 from simstudy.kernels.basis import solve
 from simstudy.kernels.compiler import Floats, Integers, inner_loop, kernel, routine
+from simstudy.kernels.families import AFRESH, ONWARD, extend
 from simstudy.kernels.folds import Folds
-from simstudy.kernels.linear import CENTRE, Continuous, Linear, add_column, open_linear, refit
+from simstudy.kernels.linear import CENTRE, Continuous, Linear, open_linear
 from simstudy.kernels.scores import DEVIANCE, FLOOR, RANK, UNSURE
 from simstudy.kernels.tolerances import ALIASED, REFRESH, TIE
 from simstudy.kernels.vectors import add_multiple, dot, fill, set_multiple
@@ -81,14 +82,14 @@ def lasso_knots(
     """Follow the path down to the larger of stops[0] and stops[1] times the first knot, or to the capacity.
 
     knots: (any, 3 + any) zeros, which receive the PENALTY, RSS, INTERCEPT and the coefficient of each column in
-    `used`. Returns the number of knots (-1 if UNSURE) and of columns used.
+    `used` (c + 1,). Returns the number of knots (-1 if UNSURE) and of columns used.
     """
     model = open_linear(outcome, folds, f, capacity)
     basis, state, c, rows = model.basis, model.state, len(model.marginal), dot(model.training, model.training)
     by_column, by_pivot, slots = np.empty((4, c)), np.empty((3, capacity)), np.empty(c, np.int64)
     bounds, rates, signs, meets = by_column[0], by_column[1], by_column[2], by_column[3]
     shrinkage, unshrunk, slopes = by_pivot[0], by_pivot[1], by_pivot[2]
-    refit(model, forced)
+    extend(model, forced, AFRESH)
     for j in range(c):
         bounds[j], rates[j], signs[j], slots[j] = math.sqrt(rows * basis.totals[j]), 0.0, 0.0, -1
     fill(shrinkage, 0.0)
@@ -123,7 +124,8 @@ def lasso_knots(
             _drop_column(model, leaving, shrinkage, rates)
             continue
         signs[entering] = 1.0 if basis.cross[entering] > 0 else -1.0
-        add_column(model, entering)
+        used[-1] = entering
+        extend(model, used[-1:], ONWARD)
         shrinkage[k] = (signs[entering] * bounds[entering] - rates[entering]) / basis.loadings[k, entering]
         add_multiple(rates, shrinkage[k], basis.loadings[k])
     return -1 if state[UNSURE] else knot + 1, count

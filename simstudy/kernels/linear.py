@@ -56,7 +56,7 @@ class Linear(NamedTuple):
 
 @step
 def open_linear(outcome: Continuous, folds: Folds, f: int, capacity: int) -> Linear:
-    """A model on split f, which `refit` makes ready."""
+    """A model on split f, which `extend` makes ready."""
     source, training, starts = folds.columns[f % len(folds.columns)], folds.training[f], folds.starts
     (c, n), terms, rows = source.shape, len(starts) - 1, dot(training, training)
     test_rows, gram = folds.test_rows[folds.test_starts[f] : folds.test_starts[f + 1]], folds.grams[f]
@@ -142,11 +142,11 @@ def _enter_from_gram(model: Linear, k: int, j: int) -> None:
     basis, state = model.basis, model.state
     row, norms, cross, length = basis.loadings[k], basis.norms, basis.cross, math.sqrt(basis.norms[j])
     subtract_rows(row, model.gram[j], basis.loadings[:k, j], basis.loadings)
-    effect, inverse, doubtful = cross[j] / length, 1 / length, 0
-    norms[j] = 0.0
+    effect, doubtful, norms[j] = cross[j] / length, 0, 0.0
+    rescale(row, 1 / length)
     for other in range(len(row)):
         free = norms[other] > 0
-        loading = row[other] = row[other] * inverse if free else 0.0
+        loading = row[other] = row[other] if free else 0.0
         norm = norms[other] = max(norms[other] - loading * loading, 1e-300) if free else 0.0
         cross[other] -= loading * effect
         doubtful += free & (norm < REFRESH)
@@ -176,8 +176,8 @@ def _is_aliased(model: Linear, k: int, j: int) -> bool:
     return dot(remainder, remainder) <= ALIASED * basis.totals[j]
 
 
-@routine
-def add_column(model: Linear, j: int) -> None:
+@glue
+def _add_column(model: Linear, j: int) -> None:
     basis, state, k = model.basis, model.state, int(model.state[RANK])
     if len(model.gram):
         _enter_from_gram(model, k, j)
@@ -187,8 +187,9 @@ def add_column(model: Linear, j: int) -> None:
     state[RANK], state[DUAL_SIZE] = k + 1, 0
     column, direction, source = model.test_columns[k], model.test_directions[k], model.source[j]
     centre = model.centres[j]
+    test_rows = model.test_rows
     for i in range(len(column)):
-        column[i] = source[np.uint64(model.test_rows[i])] - centre
+        column[i] = source[np.uint64(test_rows[i])] - centre
     if len(column):
         subtract_rows(direction, column, basis.loadings[:k, j], model.test_directions)
         rescale(direction, 1 / basis.loadings[k, j])
@@ -202,20 +203,16 @@ def add_column(model: Linear, j: int) -> None:
 
 
 @routine
-def add(model: Linear, term: int) -> None:
-    model.included[term], model.places[0, term] = True, int(model.state[RANK])
-    for j in range(model.starts[term], model.starts[term + 1]):
-        if model.basis.norms[j] > 0 and model.state[RANK] < len(model.basis.pivots):
-            add_column(model, j)
-    model.places[1, term] = int(model.state[RANK])
-
-
-@glue
-def refit(model: Linear, terms: Integers) -> None:
-    """Make it the model of these terms, entered in this order."""
-    _empty(model)
+def extend(model: Linear, terms: Integers, afresh: bool) -> None:
+    """Add these terms in order; if `afresh`, to the model of none."""
+    if afresh:
+        _empty(model)
     for term in terms:
-        add(model, term)
+        model.included[term], model.places[0, term] = True, int(model.state[RANK])
+        for j in range(model.starts[term], model.starts[term + 1]):
+            if model.basis.norms[j] > 0 and model.state[RANK] < len(model.basis.pivots):
+                _add_column(model, j)
+        model.places[1, term] = int(model.state[RANK])
 
 
 @routine

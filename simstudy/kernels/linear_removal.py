@@ -4,9 +4,7 @@ Row i of the inverse triangular factor (the dual basis) is the one direction tha
 Dropping a term loses its rows' span, except for what aliased columns of other terms can supply instead.
 """
 
-import numpy as np
-
-from simstudy.kernels.compiler import routine
+from simstudy.kernels.compiler import integer, routine
 from simstudy.kernels.linear import ALIASES, CENTRE, DUAL_SIZE, Linear
 from simstudy.kernels.scores import DEVIANCE, RANK
 from simstudy.kernels.tolerances import ALIASED
@@ -39,7 +37,7 @@ def lost_directions(model: Linear, term: int) -> int:
     for a in range(count):
         fill(model.scratch[a], 0.0)
         set_multiple(model.scratch[a, : len(model.dual)], 1.0, model.dual[first + a])
-        orthonormalise(model.scratch, np.int64(0), a, 0.0)
+        orthonormalise(model.scratch, integer(0), a, 0.0)
     return count
 
 

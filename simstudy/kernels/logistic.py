@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simstudy.kernels.compiler import Flags, Floats, Integers, glue, routine, step
+from simstudy.kernels.compiler import Flags, Floats, Integers, integer, routine, step
 from simstudy.kernels.folds import Folds, training_column
 from simstudy.kernels.logistic_fit import Fit, maximise, new_fit
 from simstudy.kernels.scores import DEVIANCE, FLOOR, RANK
@@ -43,7 +43,7 @@ class Logistic(NamedTuple):
 
 @step
 def open_logistic(outcome: Binary, folds: Folds, f: int, capacity: int) -> Logistic:
-    """A model on split f, which `refit` makes ready."""
+    """A model on split f, which `extend` makes ready."""
     source, training, starts = folds.columns[f % len(folds.columns)], folds.training[f], folds.starts
     (c, n), m = source.shape, int(dot(training, training))
     test_rows = folds.test_rows[folds.test_starts[f] : folds.test_starts[f + 1]]
@@ -91,7 +91,7 @@ def open_logistic(outcome: Binary, folds: Folds, f: int, capacity: int) -> Logis
 def _is_independent(model: Logistic, rank: int, j: int) -> bool:
     set_multiple(model.directions[rank], 1.0, model.columns[j])
     return orthonormalise(
-        model.directions, np.int64(0), rank, ALIASED * dot(model.columns[j], model.columns[j])
+        model.directions, integer(0), rank, ALIASED * dot(model.columns[j], model.columns[j])
     )
 
 
@@ -126,20 +126,22 @@ def predict(model: Logistic, fit: Fit, rank: int, out: Floats) -> None:
 
 
 @routine
-def add(model: Logistic, term: int) -> None:
-    """Add the term, or drop it if it is in. With -1, fit the terms that are in."""
+def extend(model: Logistic, terms: Integers, afresh: bool) -> None:
+    """Make it the model of these terms if `afresh`. Otherwise add the one term."""
     state, fit, trial = model.state, model.fit, model.trial
-    state[DEVIANCE], state[RANK] = move(model, term)
-    if term >= 0:
-        model.included[term] = not model.included[term]
-        fill(model.beta, 0.0)
+    if afresh:
+        for term in range(len(model.included)):
+            model.included[term] = False
+        for term in terms:
+            model.included[term] = True
+    state[DEVIANCE], state[RANK] = move(model, -1 if afresh else terms[0])
+    if not afresh:
+        model.included[terms[0]] = True
+    fill(model.beta, 0.0)
     state[TRIED], state[FACTORED] = -1, False
     for a in range(model.intercepts + int(state[RANK])):
-        fit.active[a], fit.beta[a], model.beta[trial.active[a]] = (
-            trial.active[a],
-            trial.beta[a],
-            trial.beta[a],
-        )
+        fit.active[a] = trial.active[a]
+        fit.beta[a] = model.beta[trial.active[a]] = trial.beta[a]
     for row in range(3):
         set_multiple(fit.by_row[row], 1.0, trial.by_row[row])
     predict(model, fit, int(state[RANK]), model.predictions)
@@ -147,17 +149,8 @@ def add(model: Logistic, term: int) -> None:
 
 @routine
 def remove_for_good(model: Logistic, term: int) -> bool:
-    add(model, term)
-    return True
-
-
-@glue
-def refit(model: Logistic, terms: Integers) -> None:
-    for term in range(len(model.included)):
-        model.included[term] = False
-    for term in terms:
-        model.included[term] = True
-    add(model, np.int64(-1))
+    """There is no quicker way than to fit the others, which starts from the present coefficients."""
+    return False
 
 
 @routine

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simstudy.kernels.compiler import Flags, Floats, routine
+from simstudy.kernels.compiler import Flags, Floats, inner_loop, routine
 from simstudy.kernels.linear import Linear, addition
 from simstudy.kernels.linear_removal import removal
 from simstudy.kernels.logistic import FACTORED, FULL_RANK, Logistic
@@ -11,9 +11,9 @@ from simstudy.kernels.scores import DEVIANCE, FLOOR, RANK, charge, score
 from simstudy.kernels.vectors import add_multiple, dot, fill, set_multiple
 
 
-@routine
-def linear_addition_bounds(model: Linear, charges: Floats, size: int, bounds: Floats) -> None:
-    """These are exact. A term that adds no rank gets infinity."""
+@inner_loop
+def linear_addition_bounds(model: Linear, charges: Floats, size: int, bounds: Floats) -> bool:
+    """Returns that these are exact. A term that adds no rank gets infinity."""
     rank, now, floor = int(model.state[RANK]), model.state[DEVIANCE], model.state[FLOOR]
     norms, cross = model.basis.norms, model.basis.cross
     if len(norms) == len(bounds):  # every term is one column, and this loop vectorises
@@ -21,10 +21,11 @@ def linear_addition_bounds(model: Linear, charges: Floats, size: int, bounds: Fl
         for j in range(len(bounds)):
             deviance = max(now - cross[j] * cross[j] / norms[j], floor)
             bounds[j] = deviance * factor + offset if norms[j] > 0 else np.inf
-        return
+        return True
     for term in range(len(bounds)):
         deviance, after = (now, rank) if model.included[term] else addition(model, term)
         bounds[term] = score(charges, deviance, after, size) if after > rank else np.inf
+    return True
 
 
 @routine
@@ -66,7 +67,7 @@ def _cubic_term(model: Logistic, k: int, change: Floats, column: Floats, enterin
 
 
 @routine
-def logistic_addition_bounds(model: Logistic, charges: Floats, size: int, bounds: Floats) -> None:
+def logistic_addition_bounds(model: Logistic, charges: Floats, size: int, bounds: Floats) -> bool:
     fit, k, state = model.fit, _prepare(model), model.state
     for term in range(len(bounds)):
         j, least = model.starts[term], 0.0
@@ -83,6 +84,7 @@ def logistic_addition_bounds(model: Logistic, charges: Floats, size: int, bounds
                 )
         least = score(charges, max(least, state[FLOOR]), int(state[RANK]) + 1, size)
         bounds[term] = np.inf if model.included[term] else least
+    return False
 
 
 @routine

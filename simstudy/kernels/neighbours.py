@@ -4,6 +4,7 @@ import numpy as np
 
 from simstudy.kernels import linear, logistic
 from simstudy.kernels.compiler import Floats, Integers, inner_loop, kernel
+from simstudy.kernels.families import AFRESH, ONWARD, extend
 from simstudy.kernels.folds import Folds
 from simstudy.kernels.linear import Continuous, Linear
 from simstudy.kernels.linear_removal import invert, lost_directions
@@ -28,7 +29,7 @@ def linear_neighbours(
     for f in range(len(folds.training)):
         model = linear.open_linear(outcome, folds, f, capacity)
         trusted, varying = not model.state[UNSURE], 0
-        linear.refit(model, terms)
+        extend(model, terms, AFRESH)
         for term in terms:
             varying += _varying(model, term)
         # Libraries differ on aliased columns, though not on constant ones.
@@ -46,7 +47,7 @@ def linear_neighbours(
                     for i in range(k):
                         add_multiple(predictions, -effect * model.scratch[a, i], model.test_directions[i])
                 continue
-            linear.add(model, term)
+            extend(model, moves[index : index + 1], ONWARD)
             set_multiple(
                 predictions,
                 1.0 if varying + _varying(model, term) == model.state[RANK] else np.nan,
@@ -62,7 +63,7 @@ def logistic_neighbours(
 ) -> None:
     for f in range(len(folds.training)):
         model = logistic.open_logistic(outcome, folds, f, capacity)
-        logistic.refit(model, terms)
+        extend(model, terms, AFRESH)
         for index in range(len(moves)):
             predictions = out[index, folds.test_starts[f] : folds.test_starts[f + 1]]
             _, rank = logistic.move(model, moves[index])

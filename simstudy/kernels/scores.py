@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from simstudy.kernels.compiler import Floats, Integers, inner_loop, kernel, routine
+from simstudy.kernels.compiler import Floats, Integers, inner_loop, kernel, routine, step
 
 # The entries that begin every model's `state`.
 DEVIANCE, RANK, FLOOR, UNSURE = 0, 1, 2, 3
@@ -31,27 +31,35 @@ def score(charges: Floats, deviance: float, rank: int, size: int) -> float:
     return deviance * factor + offset
 
 
+@step
+def gathered(y: Floats, rows: Integers) -> Floats:
+    values = np.empty(len(rows))
+    for i in range(len(rows)):
+        values[i] = y[rows[i]]
+    return values
+
+
 @routine
-def total_loss(kind: int, predictions: Floats, y: Floats, rows: Integers) -> float:
-    """`predictions` are on the scale of the linear predictor, for those rows of y."""
+def total_loss(kind: int, predictions: Floats, y: Floats) -> float:
+    """`predictions` are on the scale of the linear predictor."""
     total = 0.0
     if kind == SQUARED_ERROR:
-        for i in range(len(rows)):
-            total += (y[rows[i]] - predictions[i]) ** 2
+        for i in range(len(y)):
+            total += (y[i] - predictions[i]) ** 2
         return total
-    for i in range(len(rows)):
-        against = -predictions[i] if y[rows[i]] else predictions[i]
+    for i in range(len(y)):
+        against = -predictions[i] if y[i] else predictions[i]
         if kind == LOG_LOSS:
             total += 2 * (max(against, 0.0) + math.log1p(math.exp(-abs(against))))
         else:
-            total += (predictions[i] > 0) != (y[rows[i]] > 0)
+            total += (predictions[i] > 0) != (y[i] > 0)
     return total
 
 
 @kernel
-def summed_losses(kind: int, predictions: Floats, y: Floats, rows: Integers) -> Floats:
+def summed_losses(kind: int, predictions: Floats, y: Floats) -> Floats:
     """The total loss of each row of `predictions`."""
     totals = np.empty(len(predictions))
     for model in range(len(predictions)):
-        totals[model] = total_loss(kind, predictions[model], y, rows)
+        totals[model] = total_loss(kind, predictions[model], y)
     return totals

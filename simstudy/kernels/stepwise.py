@@ -6,19 +6,20 @@ import numpy as np
 
 from simstudy.kernels.compiler import Flags, Floats, Integers, glue, inner_loop, kernel, routine, step
 from simstudy.kernels.families import (
+    AFRESH,
+    ONWARD,
     Model,
     Outcome,
-    add,
     addition,
     addition_bounds,
+    extend,
     open_model,
-    refit,
     removal,
     removal_bounds,
     remove_for_good,
 )
 from simstudy.kernels.folds import Folds
-from simstudy.kernels.scores import DEVIANCE, RANK, UNSURE, score, total_loss
+from simstudy.kernels.scores import DEVIANCE, RANK, UNSURE, gathered, score, total_loss
 from simstudy.kernels.tolerances import TIE
 
 # What is kept of each size, after DEVIANCE and RANK. MOVES counts those that led to the model.
@@ -42,21 +43,23 @@ class Trail(NamedTuple):
     counts: Integers  # (F, 3)
 
 
+@step
+def _log(trail: Trail, f: int, term: int) -> Integers:
+    """Note a move, and return it as a list of one term."""
+    made = trail.counts[f, MADE]
+    trail.moves[f, made], trail.counts[f, MADE] = term, made + 1
+    return trail.moves[f, made : made + 1]
+
+
 @inner_loop
-def _log(trail: Trail, f: int, term: int) -> None:
-    trail.moves[f, trail.counts[f, MADE]] = term
-    trail.counts[f, MADE] += 1
-
-
-@routine
-def _record(model: Model, y: Floats, rules: Rules, trail: Trail, f: int, size: int) -> float:
+def _record(model: Model, tested: Floats, rules: Rules, trail: Trail, f: int, size: int) -> float:
     """Keep the model if it is the best of its size, and return its score."""
     state, kept = model.state, trail.sizes[f]
     value = score(rules.charges[f % len(rules.charges)], state[DEVIANCE], int(state[RANK]), size)
     trail.counts[f, DOUBTFUL] = state[UNSURE]
     if size < kept.shape[1] and (value < kept[SCORE, size] or size == len(rules.forced)):
         kept[DEVIANCE, size], kept[RANK, size], kept[SCORE, size] = state[DEVIANCE], state[RANK], value
-        kept[LOSS, size] = total_loss(rules.loss, model.predictions, y, model.test_rows)
+        kept[LOSS, size] = total_loss(rules.loss, model.predictions, tested)
         kept[MOVES, size] = trail.counts[f, MADE]
     return value
 
@@ -75,22 +78,24 @@ def _least(values: Floats) -> int:
     return -1
 
 
-@glue
+@inner_loop
 def _best_addition(model: Model, charges: Floats, size: int, bounds: Floats) -> tuple[int, float]:
     """The term and its score, or -1. Ties go to the earlier term."""
-    addition_bounds(model, charges, size + 1, bounds)
+    exact = addition_bounds(model, charges, size + 1, bounds)
     best, bar = -1, np.inf
     while True:
         term = _least(bounds)
         if term < 0 or bounds[term] > bar * (1 + TIE if term < best else 1 - TIE):
             return best, bar
+        if exact:
+            return term, bounds[term]
         deviance, rank = addition(model, term)
         value, bounds[term] = score(charges, deviance, rank, size + 1), np.inf
         if rank > model.state[RANK] and value < bar * (1 + TIE if term < best else 1 - TIE):
             best, bar = term, value
 
 
-@glue
+@routine
 def _best_removal(
     model: Model, movable: Flags, charges: Floats, size: int, bounds: Floats
 ) -> tuple[int, float]:
@@ -117,12 +122,12 @@ def _others(included: Flags, leaving: int) -> Integers:
 
 
 @glue
-def _begin(model: Model, y: Floats, rules: Rules, trail: Trail, f: int) -> float:
-    refit(model, rules.forced)
+def _begin(model: Model, tested: Floats, rules: Rules, trail: Trail, f: int) -> float:
+    extend(model, rules.forced, AFRESH)
     for term in rules.forced:
         _log(trail, f, term)
     trail.counts[f, EXAMINED] = 1
-    return _record(model, y, rules, trail, f, len(rules.forced))
+    return _record(model, tested, rules, trail, f, len(rules.forced))
 
 
 @kernel
@@ -130,15 +135,15 @@ def forward(outcome: Outcome, folds: Folds, rules: Rules, trail: Trail) -> None:
     bounds = np.empty(len(folds.starts) - 1)
     for f in range(len(folds.training)):
         model = open_model(outcome, folds, f, rules.capacity)
-        _begin(model, outcome.y, rules, trail, f)
+        tested = gathered(outcome.y, model.test_rows)
+        _begin(model, tested, rules, trail, f)
         for size in range(len(rules.forced), trail.sizes.shape[2] - 1):
             term, _ = _best_addition(model, rules.charges[f % len(rules.charges)], size, bounds)
             if term < 0 or model.state[UNSURE]:
                 break
-            add(model, term)
-            _log(trail, f, term)
+            extend(model, _log(trail, f, term), ONWARD)
             trail.counts[f, EXAMINED] += len(bounds) - size
-            _record(model, outcome.y, rules, trail, f, size + 1)
+            _record(model, tested, rules, trail, f, size + 1)
 
 
 @kernel
@@ -147,7 +152,8 @@ def screening(outcome: Outcome, folds: Folds, rules: Rules, trail: Trail, skip_a
     scores = np.empty(len(folds.starts) - 1)
     for f in range(len(folds.training)):
         model, size = open_model(outcome, folds, f, rules.capacity), len(rules.forced)
-        _begin(model, outcome.y, rules, trail, f)
+        tested = gathered(outcome.y, model.test_rows)
+        _begin(model, tested, rules, trail, f)
         for term in range(len(scores)):
             scores[term] = np.inf
             if not model.included[term]:
@@ -169,11 +175,10 @@ def screening(outcome: Outcome, folds: Folds, rules: Rules, trail: Trail, skip_a
                 rank > model.state[RANK]
                 and score(rules.charges[f % len(rules.charges)], deviance, rank, size + 1) < np.inf
             ):
-                add(model, term)
-                _log(trail, f, term)
+                extend(model, _log(trail, f, term), ONWARD)
                 size += 1
                 trail.counts[f, EXAMINED] += size > len(rules.forced) + 1
-                _record(model, outcome.y, rules, trail, f, size)
+                _record(model, tested, rules, trail, f, size)
 
 
 @kernel
@@ -182,20 +187,20 @@ def backward(outcome: Outcome, folds: Folds, rules: Rules, trail: Trail, movable
     bounds = np.empty(len(movable))
     for f in range(len(folds.training)):
         model, size = open_model(outcome, folds, f, rules.capacity), len(rules.forced)
-        _begin(model, outcome.y, rules, trail, f)
+        tested = gathered(outcome.y, model.test_rows)
+        _begin(model, tested, rules, trail, f)
         for term in range(len(movable)):
             if movable[term] and addition(model, term)[1] > model.state[RANK]:
-                add(model, term)
-                _log(trail, f, term)
+                extend(model, _log(trail, f, term), ONWARD)
                 size += 1
         while size > len(rules.forced):
-            _record(model, outcome.y, rules, trail, f, size)
+            _record(model, tested, rules, trail, f, size)
             term, _ = _best_removal(model, movable, rules.charges[f % len(rules.charges)], size, bounds)
             if term < 0 or model.state[UNSURE]:
                 break
             trail.counts[f, EXAMINED] += size - len(rules.forced)
             if not remove_for_good(model, term):
-                refit(model, _others(model.included, term))
+                extend(model, _others(model.included, term), AFRESH)
             _log(trail, f, term)
             size -= 1
 
@@ -206,7 +211,8 @@ def hybrid(outcome: Outcome, folds: Folds, rules: Rules, trail: Trail, movable: 
     bounds = np.empty(len(movable))
     for f in range(len(folds.training)):
         model, charges = open_model(outcome, folds, f, rules.capacity), rules.charges[f % len(rules.charges)]
-        now, size, stalled = _begin(model, outcome.y, rules, trail, f), len(rules.forced), False
+        tested = gathered(outcome.y, model.test_rows)
+        now, size, stalled = _begin(model, tested, rules, trail, f), len(rules.forced), False
         while trail.counts[f, MADE] < trail.moves.shape[1] and not model.state[UNSURE]:
             entering, with_it = _best_addition(model, charges, size, bounds)
             leaving, without = _best_removal(model, movable, charges, size, bounds)
@@ -217,10 +223,10 @@ def hybrid(outcome: Outcome, folds: Folds, rules: Rules, trail: Trail, movable: 
             if stalled and not (can_add and trail.sizes[f, DEVIANCE, rules.least_size] == np.inf):
                 break
             if stalled or with_it < without * (1 - TIE):
-                add(model, entering)
-                term, size = entering, size + 1
+                extend(model, _log(trail, f, entering), ONWARD)
+                size += 1
             else:
-                refit(model, _others(model.included, leaving))
-                term, size = leaving, size - 1
-            _log(trail, f, term)
-            now = _record(model, outcome.y, rules, trail, f, size)
+                extend(model, _others(model.included, leaving), AFRESH)
+                _log(trail, f, leaving)
+                size -= 1
+            now = _record(model, tested, rules, trail, f, size)

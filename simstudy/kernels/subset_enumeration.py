@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from simstudy.kernels.compiler import Integers, kernel
+from simstudy.kernels.compiler import Integers, integer, kernel
+from simstudy.kernels.families import AFRESH, ONWARD, extend
 from simstudy.kernels.folds import Folds
 from simstudy.kernels.incumbents import LIMIT, Incumbents, offer, slot_of
-from simstudy.kernels.linear import Continuous, add, addition, open_linear, refit
+from simstudy.kernels.linear import Continuous, addition, open_linear
 from simstudy.kernels.move_bounds import linear_addition_bounds
 from simstudy.kernels.scores import RANK, UNSURE
 from simstudy.kernels.vectors import set_multiple
@@ -22,8 +23,8 @@ def enumerate_additions(
     incumbents: Incumbents,
 ) -> int:
     """Offer the fixed terms with up to `most` free ones. Returns the number of models, or -1 if UNSURE."""
-    model = open_linear(outcome, folds, np.int64(0), capacity)
-    refit(model, fixed)
+    model = open_linear(outcome, folds, integer(0), capacity)
+    extend(model, fixed, AFRESH)
     saved, scores = np.empty((most, len(model.changing))), np.empty(len(model.included))
     chosen, depth, first, examined = np.empty(most, np.int64), 0, 0, 0
     while not model.state[UNSURE]:
@@ -48,6 +49,6 @@ def enumerate_additions(
                 first, model.included[free[chosen[depth]]] = chosen[depth], False
                 set_multiple(model.changing, 1.0, saved[depth])
             first += 1
-        add(model, free[first])
+        extend(model, free[first : first + 1], ONWARD)
         chosen[depth], depth, first = first, depth + 1, first + 1
     return -1

@@ -7,15 +7,16 @@ single cost does. A node needs one row of its own V, which it works out from the
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from simstudy.kernels.combination import subtract_rows
-from simstudy.kernels.compiler import Flags, Floats, Integers, inner_loop, kernel
+from simstudy.kernels.compiler import Flags, Floats, Integers, inner_loop, integer, kernel
+from simstudy.kernels.families import AFRESH, extend
 from simstudy.kernels.folds import Folds
 from simstudy.kernels.incumbents import LIMIT, Incumbents, offer, slot_of
-from simstudy.kernels.linear import Continuous, open_linear, refit
+from simstudy.kernels.linear import Continuous, open_linear
 from simstudy.kernels.linear_removal import invert, lost_directions, removal
 from simstudy.kernels.scores import DEVIANCE, RANK, charge
 from simstudy.kernels.vectors import dot, set_multiple
@@ -64,8 +65,8 @@ def dual_rows(
     rows: (c, c + 1) receives each free term's orthonormal dual rows, with their coefficient last.
     about: (4, free) each one's rank, the rank and deviance without it, and its variance inflation.
     """
-    model, filled = open_linear(outcome, folds, np.int64(0), len(rows)), 0
-    refit(model, terms)
+    model, filled = open_linear(outcome, folds, integer(0), len(rows)), 0
+    extend(model, terms, AFRESH)
     k = invert(model)
     for place in range(free):
         term = terms[len(terms) - free + place]
@@ -81,13 +82,13 @@ def dual_rows(
 
 
 @inner_loop
-def _key(value: float, place: int) -> int:
+def _key(value: float, place: int) -> Any:
     """Positive floats sort as their bits do. The last bits break ties."""
     return np.float64(value).view(np.int64) & ~_PLACE_BITS | place
 
 
 @inner_loop
-def _rank(keys: Integers, count: int, key: int) -> int:
+def _rank(keys: Integers, count: int, key: int) -> Any:
     rank = 0
     for first in range(0, count, _LANES):
         for lane in range(_LANES):
@@ -197,7 +198,7 @@ def search_tree(root: Root, incumbents: Incumbents, budget: int, postponed: Inte
     for term in range(m):
         node.free[1, term] = term
     node.counters[0, ELIMINATED], node.sums[0, RSS] = 0, root.deviance
-    depth, count, candidates, examined, waiting = np.int64(0), m, node.free[1], 0, 0
+    depth, count, candidates, examined, waiting = integer(0), m, node.free[1], 0, 0
     while depth >= 0:
         if count >= 0:
             _sort(node, root, depth, count, candidates)

@@ -66,7 +66,8 @@ def provenance(run: Run) -> Iterator[tuple[str, list[str]]]:
     yield (
         "Run",
         [
-            f"{record['written']}, from {record['source']['origin']}, with the {record['config'].get('stream', 'independent')} stream"
+            f"{record['written']}, from {record['source']['origin']}, with the "
+            f"{record['config'].get('stream', 'independent')} stream"
         ],
     )
     yield "Software", [", ".join(f"{name} {version}" for name, version in record["versions"].items())]

@@ -68,7 +68,8 @@ def cell_label(run: Run, cell: int, names: Iterable[str]) -> str:
 
 
 def facets(run: Run, x: str) -> dict[str, list[int]]:
-    others, found = [name for name in levels(run) if name != x], {}
+    others = [name for name in levels(run) if name != x]
+    found: dict[str, list[int]] = {}
     for cell in sorted(range(len(run.cells)), key=lambda cell: run.cells[cell][x]):
         found.setdefault(cell_label(run, cell, others), []).append(cell)
     return found
@@ -90,7 +91,7 @@ def _mark_target(run: Run, measure: str, contrasts: bool, draw_line: Any) -> Non
 
 
 def curves(run: Run, measure: str, x: str | None = None, contrasts: bool = False) -> Figure:
-    """The measure against a parameter, with 95% Monte Carlo bands and published points. Other parameters make panels."""
+    """The measure against a parameter, with 95% Monte Carlo bands and published points. Others make panels."""
     x = numeric_axis(run) if x is None else option("x", x).choice(run.cells[0])
     if x is None or not all(is_number(cell[x]) for cell in run.cells):
         raise InputError("Curves need a numeric parameter that varies. Use lollipop or nested_loop.")

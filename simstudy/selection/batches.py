@@ -35,10 +35,11 @@ def standardised(matrix: Floats, rows: Integers, training: Floats, centred: bool
     flat = matrix.ravel("K").view()  # one layout for the kernel, whatever the matrix's
     flat.flags.writeable = False
     n, c = matrix.shape[-2:]
-    offsets = (rows * c, np.arange(c)) if matrix.flags.c_contiguous else (rows, np.arange(0, n * c, n))
+    by_row = matrix.flags.c_contiguous
+    offsets = np.arange(c) if by_row else np.arange(0, n * c, n)
     if matrix.ndim == 3:
-        offsets = offsets[0], (np.arange(0, len(flat), n * c)[:, None] + offsets[1]).ravel()
-    return standardise(flat, *offsets, training, centred, out)
+        offsets = (np.arange(0, len(flat), n * c)[:, None] + offsets).ravel()
+    return standardise(flat, rows * c if by_row else rows, offsets, training, centred, out)
 
 
 def gram_matrices(columns: Floats) -> Floats:
@@ -61,7 +62,7 @@ def split_folds(
     sums = training @ columns[0].T if intercept and len(columns) == 1 else np.zeros((len(training), c))
     side = 0 if whole_grams is None else c
     centres, grams = sums / training.sum(axis=1)[:, None], np.empty((len(training), side, side))
-    folds = Folds(columns, starts, *masks, centres, grams, intercept)
+    folds = Folds(columns, starts, training, masks[1], masks[2], centres, grams, intercept)
     if whole_grams is not None:
         fill_grams(folds, whole_grams)
     return folds
@@ -93,10 +94,10 @@ def batches(
         masks = splits.masks(slice(first, first + size))
         if imputes:  # from each split's own training rows
             columns = np.empty((len(masks[0]), c, n))
-            moments = [
+            moments, *_ = (
                 standardised(design.matrix, problem.kept, w, intercept, out)
                 for w, out in zip(masks[0], columns)
-            ][0]
+            )
             grams = gram_matrices(columns) if gram else None
         yield Batch(split_folds(columns, design.starts, intercept, masks, grams), moments)
 
@@ -163,4 +164,4 @@ def training_rows(folds: Folds) -> tuple[Floats, Integers]:
 
 def triangular(columns: Floats, y: Floats) -> Floats:
     """Columns (c, m) and then y, with the same inner products in c + 1 rows: (c + 1, c + 1)."""
-    return np.ascontiguousarray(np.linalg.qr(np.vstack([columns, y]).T, "r").T)
+    return np.transpose(np.linalg.qr(np.vstack([columns, y]).T, "r")).copy()

@@ -3,7 +3,6 @@
 import threading
 import time
 from contextlib import ExitStack
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -37,12 +36,10 @@ def _search(job: Job, folds: Folds, every_size: bool) -> Found:
     deadline = started + (job.deadline - started) / max(job.splits_left, 1)
     job.splits_left -= 1
     greedy = stepwise(job, folds, "forward").path
-    met = np.flatnonzero(np.isfinite(greedy.deviance))
+    met = np.flatnonzero(np.isfinite(greedy.deviance)).tolist()
     # With single columns, a larger set than forward search could make has an aliased term.
-    largest = int(met[-1]) if folds.columns.shape[1] == len(folds.starts) - 1 else job.largest_size
-    smallest = (
-        len(job.forced) if every_size or job.options.size is None else min(job.options.size, int(met[-1]))
-    )
+    largest = met[-1] if folds.columns.shape[1] == len(folds.starts) - 1 else job.largest_size
+    smallest = len(job.forced) if every_size or job.options.size is None else min(job.options.size, met[-1])
     criterion = None if every_size else job.options.tuned_by
     brancher = (LogisticBrancher if job.scale.binomial else LinearBrancher)(
         job, folds, criterion, (smallest, largest)
@@ -65,7 +62,7 @@ def _search(job: Job, folds: Folds, every_size: bool) -> Found:
             1 - TIE
         ):
             fits[:, size:] = np.inf
-    terms = partial(dict.get, {len(terms): terms for terms in winners})
+    terms = {len(terms): terms for terms in winners}.__getitem__
     path = Path(fits[DEVIANCE], fits[RANK], greedy.size, terms, greedy.examined + brancher.examined, proven)
     return Found(path, fits[LOSS][None])
 

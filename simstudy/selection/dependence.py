@@ -1,6 +1,7 @@
 """Decide whether rows are independent, clustered or serial."""
 
 import math
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -118,7 +119,7 @@ def _sort_keys(table: Floats, starts: list[int]) -> list[int]:
     monotone = (steps > 0).any(axis=0) != (steps < 0).any(axis=0)
     return [
         term
-        for term, (first, last) in enumerate(zip(starts, starts[1:]))
+        for term, (first, last) in enumerate(pairwise(starts))
         if (
             monotone[first]
             if last == first + 1

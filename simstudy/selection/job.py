@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,7 +44,7 @@ class Job:
             y=self.y.reshape(-1, folds.columns.shape[2])[f if len(self.y) > folds.columns.shape[2] else 0],
         )
 
-    def outcome(self, folds: Folds) -> Outcome:
+    def outcome(self, folds: Folds) -> Any:
         return outcome_of(self.y, self.scale.binomial, folds)
 
     def capacity(self, folds: Folds, rows: int, size: int) -> int:
@@ -68,7 +68,7 @@ class Path(NamedTuple):
     deviance: Floats
     rank: Floats
     size: Integers
-    terms: Callable[[int], Integers]
+    terms: Callable[[Any], Integers]
     examined: int
     proven: bool = False
     shrunk: "Shrunk | None" = None
@@ -106,7 +106,7 @@ def fit_sets(
     loss: int = SQUARED_ERROR,
     betas: Floats | None = None,
 ) -> Floats:
-    """Each set's deviance, rank and test loss on the first split, as rows. `betas` (sets, c + 1) receives coefficients."""
+    """Each set's deviance, rank and test loss on the first split, as rows. `betas` receives the coefficients."""
     return fit_listed(
         outcome,
         folds,

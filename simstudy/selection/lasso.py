@@ -80,7 +80,7 @@ def _assessed(job: Job, folds: Folds, path: Path) -> tuple[Path, Floats]:
 
 def _losses(kind: int, shrunk: Shrunk, folds: Folds, y: Floats, rows: Integers) -> Floats:
     predictions = shrunk.betas[:, :-1] @ folds.columns[0][np.ix_(shrunk.columns, rows)] + shrunk.betas[:, -1:]
-    return summed_losses(kind, predictions, y, rows)
+    return summed_losses(kind, predictions, y[rows])
 
 
 def _last_ratio(job: Job, folds: Folds) -> float:
@@ -109,7 +109,10 @@ def _exact(job: Job, folds: Folds) -> _Solved:
         stops = [0.0, 0.0 if c < rows or options.size else _last_ratio(job, folds)]
     most = 3 * capacity + 20
     while True:
-        knots, used = np.zeros((most, FIRST_COLUMN + min(c, most + len(job.forced)))), np.empty(c, np.int64)
+        knots, used = (
+            np.zeros((most, FIRST_COLUMN + min(c, most + len(job.forced)))),
+            np.empty(c + 1, np.int64),
+        )
         count, width = lasso_knots(
             job.outcome(folds), folds, 0, job.forced, capacity, np.array(stops), knots, used
         )

@@ -114,9 +114,10 @@ def make_problem(
     """`time` and `groups` are columns of X or arrays. `validation` is a pair (X, y) of further rows."""
     if isinstance(X, Mapping) or (hasattr(X, "columns") or hasattr(X, "iloc")) or as_names(categorical):
         X = _as_frame(X, y)
-    n, notes = np.shape(X)[0] if np.ndim(X) else 0, []
+    n = len(X) if hasattr(X, "__len__") and not hasattr(X, "toarray") else (*np.shape(X), 0)[0]
+    notes: list[str] = []
     for name, values in (("y", y), ("time", time), ("groups", groups)):
-        if (name == "y" or np.ndim(values)) and np.shape(values)[:1] != (n,):
+        if (name == "y" or (values is not None and np.ndim(values))) and np.shape(values)[:1] != (n,):
             raise InputError(
                 f"X has {n:,} rows, and {name} has {np.shape(values)[0] if np.ndim(values) else 0:,} values."
             )
@@ -139,7 +140,7 @@ def make_problem(
         target.classes,
         options,
         np.array(sorted({design.position(name, "force") for name in as_names(force)}), np.int64)
-        if np.size(force)
+        if len(as_names(force))
         else _NONE,
         None if time is None else codes(_picked(time, kept), "time"),
         None if groups is None else codes(_picked(groups, kept), "groups"),
@@ -255,7 +256,8 @@ def require_feasible(problem: Problem) -> None:
     most = min(terms, forced + (options.screen or terms), n - 1 - options.intercept)
     if (options.size or 0) > most:
         raise InputError(
-            f"size={options.size} is too large: with these {terms:,} terms, {n:,} rows and options the most is {most:,}."
+            f"size={options.size} is too large: with these {terms:,} terms, {n:,} rows and options "
+            f"the most is {most:,}."
         )
     if forced and len(problem.design.columns_of(problem.forced)) > n - 1 - options.intercept:
         raise InputError(f"The forced terms have too many columns for {n} rows.")
@@ -272,6 +274,7 @@ def require_feasible(problem: Problem) -> None:
         fewest = n if splits is None else int(splits.masks(slice(0, 12))[0].sum(axis=1).min())
         if fewest <= problem.searched_columns + options.intercept:
             raise InputError(
-                f"Backward search starts by fitting all {problem.searched_columns:,} columns, which needs more than the "
+                f"Backward search starts by fitting all {problem.searched_columns:,} columns, which "
+                "needs more than the "
                 f"{fewest:,} rows{' in a training fold' * (fewest < n)}. Use forward search, or screen first."
             )

@@ -34,7 +34,7 @@ def aliased_terms(problem: Problem, tuned: Tuned) -> list[Hashable]:
         fit_sets(outcome_of(np.zeros(len(problem.y)), False, folds), folds, [order], betas=betas)
         idle = np.isnan(betas[0, :-1])
     wholly = np.logical_and.reduceat(idle, problem.design.starts[:-1])
-    return [problem.design.terms[term] for term in np.flatnonzero(wholly)]
+    return [problem.design.terms[term] for term in np.flatnonzero(wholly).tolist()]
 
 
 def separating_terms(batch: Batch, y: Floats, fitted: Fitted) -> Integers:
@@ -66,7 +66,10 @@ def remarks(
     yield from problem.notes
     if (missing := tuned.final.moments[MISSING]).any():
         names = [design.terms[term] for term in owners(design.starts, np.flatnonzero(missing))]
-        yield f"{missing.sum():,.0f} missing values are filled with training means, inside every resample: {listing(names)}."
+        yield (
+            f"{missing.sum():,.0f} missing values are filled with training means, inside every "
+            f"resample: {listing(names)}."
+        )
     if aliased:
         yield f"Constant, or a combination of earlier terms: {listing(aliased)}."
     if separating:
@@ -88,7 +91,10 @@ def remarks(
         and tuned.path.shrunk
         and tuned.path.shrunk.penalties[tuned.entry] > options.penalty
     ):
-        yield f"The path ends at the penalty {tuned.path.shrunk.penalties[tuned.entry]:.4g}, at max_size or a perfect fit."
+        yield (
+            f"The path ends at the penalty {tuned.path.shrunk.penalties[tuned.entry]:.4g}, at max_size "
+            "or a perfect fit."
+        )
     if options.search == "best_subset" and not tuned.path.proven:
         yield "The time limit came first: this is the best found, and is not proven optimal."
 

@@ -134,7 +134,7 @@ class Selection:
 
     @cached_property
     def path_coefficients(self) -> "pd.DataFrame":
-        """The lasso's coefficients before any refit: a row for each row of `path`, a column for each that is ever in."""
+        """The lasso's coefficients before any refit, for each row of `path` and each column that is ever in."""
         import pandas as pd
 
         shrunk, moments = self._tuned.path.shrunk, self._tuned.final.moments
@@ -200,7 +200,8 @@ class Selection:
             self._path_text(),
             *(["\n".join(paragraph(note, "- ") for note in self.notes)] if self.notes else []),
             paragraph(
-                "These scores chose the model, so they flatter it. The audit gives an honest error, p-value and intervals."
+                "These scores chose the model, so they flatter it. The audit gives an honest "
+                "error, p-value and intervals."
             ),
         ]
         return "\n\n".join(pieces)

@@ -53,13 +53,10 @@ def trail_of(job: Job, folds: Folds, search: str, largest: int) -> Trail:
         else largest + (search == "hybrid")
     )
     capacity, sizes = job.capacity(folds, max(rows), reach), (0, max(reach, largest))
-    tables = [
-        job.charges(job.options.ranked_by, m, capacity, sizes)
-        for m in (rows if len(set(rows)) > 1 else rows[:1])
-    ]
+    tables = {m: job.charges(job.options.ranked_by, m, capacity, sizes) for m in set(rows)}
     rules = Rules(
         job.forced,
-        tables[0][None] if len(tables) == 1 else np.array(tables),
+        tables[rows[0]][None] if len(tables) == 1 else np.array([tables[m] for m in rows]),
         capacity,
         job.options.size or len(job.forced),
         job.loss,
@@ -78,7 +75,7 @@ def trail_of(job: Job, folds: Folds, search: str, largest: int) -> Trail:
         movable = np.ones(terms, bool)
         movable[job.forced] = False
         getattr(kernels, search)(job.outcome(folds), folds, rules, trail, movable)
-    for f in trail.counts[:, DOUBTFUL].nonzero()[0]:
+    for f in trail.counts[:, DOUBTFUL].nonzero()[0].tolist():
         for whole, redone in zip(
             trail, trail_of(job.on_split(f, folds), without_grams(one_split(folds, f)), search, largest)
         ):

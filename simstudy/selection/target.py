@@ -37,7 +37,7 @@ def parse_target(y: Any, family: str) -> Target:
         raise InputError(
             f"{name} is infinite, or too large to square, in row {np.nanargmax(abs(numbers)) + 1}."
         )
-    if family == "gaussian" or ((low < numbers) & (numbers < high)).any():
+    if family == "gaussian" or low < numbers[0] < high or ((low < numbers) & (numbers < high)).any():
         if family == "binomial":
             raise InputError(
                 f"{name} has {len(np.unique(numbers[numbers == numbers]))} values, and family='binomial' needs two."

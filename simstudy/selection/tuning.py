@@ -82,7 +82,8 @@ def tune(
         job.scale = job.scale._replace(variance=full_variance(job.y, final))
         if math.isnan(job.scale.variance):
             raise InputError(
-                "Cp takes its variance from the model of all columns, which needs more rows than columns. Use ebic or cv."
+                "Cp takes its variance from the model of all columns, which needs more rows than "
+                "columns. Use ebic or cv."
             )
     if options.time_limit:
         job.deadline = time.monotonic() + options.time_limit

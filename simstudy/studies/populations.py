@@ -74,7 +74,7 @@ class Population:
         )
         return 2 * expected @ _WEIGHTS
 
-    def coefficients(self, terms: Integers) -> Floats:
+    def coefficients(self, terms: Integers) -> Any:
         """The slopes that the model of these terms would have with unlimited rows."""
         signals = np.flatnonzero(self.beta)
         cross = self.columns.covariance(terms, signals) @ self.beta[signals]

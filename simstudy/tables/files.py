@@ -12,7 +12,13 @@ from pyarrow import csv
 
 from simstudy.errors import InputError, listing, suggestion
 from simstudy.tables.columns import MISSING, typed
-from simstudy.tables.layout import SAMPLE_ROWS, cell_text, column_names, find_header, text_layout
+from simstudy.tables.layout import (
+    SAMPLE_ROWS,
+    column_names,
+    find_header,
+    names_target,
+    text_layout,
+)
 
 LARGEST_FILE = 4 * 10**9
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -65,7 +71,8 @@ def _read_text(
         ).best()
     if match is None or "\0" in str(match)[:1000]:
         raise InputError(
-            f"it is not text in {listing([encoding] if encoding else _ENCODINGS)}. Check the file's ending, or give --encoding."
+            f"it is not text in {listing([encoding] if encoding else _ENCODINGS)}. Check the file's "
+            "ending, or give --encoding."
         )
     content = str(match).encode()
     layout = text_layout(str(match)[:_SAMPLE_BYTES], target)
@@ -123,7 +130,8 @@ def _read_text(
             or table is None
         ):
             raise InputError(
-                f"line {row.number} has {row.actual_columns} fields, and the header has {row.expected_columns}: {row.text!r:.80}"
+                f"line {row.number} has {row.actual_columns} fields, and the header has "
+                f"{row.expected_columns}: {row.text!r:.80}"
             )
     lines = np.arange(table.num_rows + len(ragged)) + layout.header_end + 1
     frame = table.to_pandas(date_as_object=False, split_blocks=table.num_columns < 100)
@@ -148,7 +156,7 @@ def _read_sheet(path: Path, target: str | None, sheet: str | None) -> pd.DataFra
     having = [
         name
         for name, rows in sheets.items()
-        if any(target in map(cell_text, row) and sum(cell != "" for cell in row) > 1 for row in rows[:50])
+        if any(names_target(row, target) and sum(cell != "" for cell in row) > 1 for row in rows[:50])
     ]
     name = max(having or sheets, key=lambda name: len(sheets[name]))
     if len(having) > 1:
@@ -204,7 +212,8 @@ def _one_spelling(column: pd.Series) -> pd.Series:
     """Male, male and MALE are one level; the genotypes AA, Aa and aa are not."""
     if column.dtype.kind != "O":
         return column
-    counts, usual = column.value_counts(), {}
+    counts = column.value_counts()
+    usual: dict[str, list[str]] = {}
     for word in counts.index if len(counts) < 1000 else ():
         if (len(word) > 2 or word.lower() == "no") and word in (
             word.lower(),

@@ -30,13 +30,17 @@ def cell_text(cell: Any) -> str:
     return " ".join(unicodedata.normalize("NFC", text).replace("\ufeff", "").split())
 
 
+def names_target(row: Sequence[Any], target: str | None) -> bool:
+    return any(cell_text(cell) == target for cell in row)
+
+
 def find_header(rows: Sequence[Sequence[Any]], target: str | None) -> int:
     """The first row that is about as full as those below it; one that names the target, if any does."""
     filled = [sum(cell != "" and not str(cell).isspace() for cell in row) for row in rows]
     if not any(filled):
         raise InputError("it holds no table.")
     most = max(Counter(filter(None, filled)).most_common(2), key=lambda pair: (pair[1] > 1, pair[0]))[0]
-    named = (i for i, row in enumerate(rows) if filled[i] > most / 2 and target in map(cell_text, row))
+    named = (i for i, row in enumerate(rows) if filled[i] > most / 2 and names_target(row, target))
     return next(named, next(i for i, count in enumerate(filled) if count >= max(most - 1, min(most, 2))))
 
 
@@ -66,7 +70,7 @@ def _sample(text: str, delimiter: str) -> tuple[list[list[str]], list[int]]:
 
 def _regularity(rows: list[list[str]], target: str | None) -> tuple[bool, int]:
     widths = Counter(len(row) for row in rows if len(row) > 1)
-    return any(len(row) > 1 and target in map(cell_text, row) for row in rows[:50]), max(
+    return any(len(row) > 1 and names_target(row, target) for row in rows[:50]), max(
         widths.values(), default=0
     )
 
