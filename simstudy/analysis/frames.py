@@ -30,6 +30,7 @@ def summarize(
     a column. `reference` is the method that the others are contrasted with. `columns` says which
     column plays which part, as in `{"estimate": "b", "replicate": "dataset"}`.
     """
+    frame = pd.DataFrame(frame).rename(columns=str)
     keys = [by] if isinstance(by, str) else list(by)
     for name in (*keys, *(columns or {}).values(), *([truth] if isinstance(truth, str) else [])):
         if name not in frame:
@@ -96,7 +97,9 @@ def _samples(cell: pd.DataFrame, parameters: dict[str, Any]) -> dict[Any, Sample
 
 def _sample(rows: pd.DataFrame, parameters: dict[str, Any]) -> Sample:
     rows = rows.sort_values("replicate", kind="stable").infer_objects()
-    failed = rows["error_message"].notna() if "error_message" in rows else None
+    failed = (
+        rows["error_message"].notna() & (rows["error_message"] != "") if "error_message" in rows else None
+    )
     good = rows if failed is None else rows[~failed]
     names = [name for name in rows if name not in parameters and name not in _LABELS]
     numeric = [name for name in names if pd.api.types.is_numeric_dtype(rows[name])]

@@ -70,7 +70,8 @@ def _every_measure(
     lines: dict[tuple[Any, ...], dict[str, float]] = {}
     for index, rows in enumerate(summary):
         for row in rows:
-            name = f"mean_{row.measure}" if row.measure in cells[0] else row.measure
+            taken = row.measure in cells[0] or row.measure.endswith("_mcse")
+            name = f"{row.measure}_value" if taken else row.measure
             line = lines.setdefault((index, *row[:3]), {})
             line[name], line[f"{name}_mcse"] = row.value, row.mcse
     table = {name: [cells[key[0]][name] for key in lines] for name in cells[0]}

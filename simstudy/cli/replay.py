@@ -32,7 +32,11 @@ def replay(arguments: Namespace) -> int:
             f"{folder} was run from Python objects. Use simstudy.replay(config, replicate=...) there."
         )
     moved = (folder.resolve() / source["from_results"]).resolve()
-    home = Path(source["folder"]) if Path(source["folder"]).is_dir() else moved
+    home = (
+        moved
+        if (moved / Path(source["origin"]).name).is_file() or not Path(source["folder"]).is_dir()
+        else Path(source["folder"])
+    )
     cell = find_cell([cell["values"] for cell in record["cells"]], parse_assignments(arguments.set))
     with planned((Setting(record["config"], str(folder / RECORD)), home, record["name"])) as plan:
         results = replay_replicate(plan, cell, replicate, arguments.method, _show_traceback)

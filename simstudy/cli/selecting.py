@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.errors import InputError
+from simstudy.selection.inputs import as_names
 from simstudy.selection.options import HELP, KINDS
 from simstudy.selection.roles import require_columns
 from simstudy.tables.files import read_table
@@ -53,6 +54,9 @@ def _on_file(function: Callable[..., Any], arguments: Namespace, *more: str) -> 
     options |= {name: _columns(value, frame) for name, value in options.items() if KINDS.get(name) is list}
     try:
         require_columns(frame, "--target", [target])
+        for name in ("force", "keep", "time", "groups"):
+            if target in as_names(options.get(name)):
+                raise InputError(f"--{name}: {target!r} is the target.")
         require_columns(frame, "--drop", dropped := _columns(arguments.drop or [], frame))
         if target in options.get("categorical", ()):
             frame[target], options["categorical"] = (

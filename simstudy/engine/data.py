@@ -1,8 +1,11 @@
 """Copy, protect, stack and split data sets: arrays, and tuples, lists and mappings of them."""
 
 import copy
+import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import PurePath
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -51,7 +54,10 @@ def protected(block: Any) -> Any:
 
 
 def is_mutable(argument: Any) -> bool:
-    return isinstance(argument, list | dict | set) or hasattr(argument, "iloc")
+    """SciPy's distributions and sparse matrices are taken on trust, since copying them is slow."""
+    fixed = (*_IMMUTABLE, np.ndarray, tuple, frozenset, range, PurePath, type, ModuleType)
+    shared = isinstance(argument, fixed) or inspect.isroutine(argument)
+    return not shared and not type(argument).__module__.startswith(("scipy", "numba", "numpy"))
 
 
 def private_arguments(arguments: Mapping[str, Any]) -> dict[str, Any]:

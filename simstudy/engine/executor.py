@@ -109,7 +109,7 @@ class Executor:
         if outcome.used_global_stream and not self._warned_of_global_stream:
             self._warned_of_global_stream = True
             logging.getLogger("simstudy").warning(
-                "The study draws from NumPy's global stream, so its results cannot be reproduced. "
+                "The study draws from a global random stream, so its results may not be reproducible. "
                 "Take `rng` as a parameter, and draw from that or pass it as random_state."
             )
         segments = outcome.segments
@@ -156,9 +156,10 @@ class Executor:
         given: dict[int, list[Span]] = {}
 
         def tasks(pool: Pool) -> Iterator[Task]:
+            until = time.monotonic() + pool.round_seconds
             for number in count():
                 backlog.drop(self._is_hopeless)
-                if not (taken := backlog.take(self._seconds, pool.jobs)):
+                if time.monotonic() > until or not (taken := backlog.take(self._seconds, pool.jobs)):
                     return
                 given[number] = taken
                 here = (work, self._program, Drawer(taken).draw, self._seconds)

@@ -11,6 +11,7 @@ import types
 import uuid
 from collections.abc import Iterator
 from functools import cache, cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from simstudy.engine.modules import PACKAGE, is_own_file, is_own_module
 
 _INERT = (io.IOBase, type(threading.Lock()), type(threading.RLock()), types.GetSetDescriptorType)
 _DYNAMIC = {"globals", "eval", "exec", "modules"}  # code that uses these may reach any global
+_UNTRACEABLE = {"import_module", "__import__", "__subclasses__"}
 
 
 @cache
@@ -36,6 +38,8 @@ class Fingerprint:
         self.modules: set[str] = set()  # the user's own that were reached
         self.compiles = False  # reaches numba code
         self.opaque: list[str] = []  # types that could not be read, which make every digest new
+        self.cached: list[Any] = []  # the user's numba functions that keep their machine code on disk
+        self.has_generator = False  # reaches a random generator that the engine does not control
         self._hash = hashlib.blake2b(digest_size=16)
         self._seen: dict[int, tuple[int, Any]] = {}
         try:
@@ -138,6 +142,8 @@ class Fingerprint:
         self._each(self._reached(code, space))
         if any(name in _DYNAMIC for name in code.co_names):
             self._namespace(space)
+        if any(name in _UNTRACEABLE for name in code.co_names):
+            self._give_up(code)
 
     def _reached(self, code: types.CodeType, space: dict[str, Any]) -> Iterator[Any]:
         """The globals that the code loads, and the modules that it imports."""
@@ -160,6 +166,10 @@ class Fingerprint:
         if kind.__module__.startswith("numba"):
             self._library("numba")
             inner = getattr(value, "_dispatcher", value)  # @vectorize keeps its function one level down
+            if getattr(getattr(inner, "stats", None), "cache_path", None) and is_own_file(
+                inner.py_func.__code__.co_filename
+            ):
+                self.cached.append(inner)
             if hasattr(inner, "py_func"):
                 return self._add((inner.py_func, repr(getattr(inner, "targetoptions", None))))
             return self._text(str(value))
@@ -169,6 +179,11 @@ class Fingerprint:
             return self._add((value.__func__, value.__self__))
         if isinstance(value, _INERT) or value is np.random.get_state.__self__:  # type: ignore[attr-defined]
             return None
+        self.has_generator |= isinstance(value, np.random.Generator | np.random.RandomState)
+        if isinstance(value, np.ufunc) and "vectorized" in value.__name__:  # hides a Python function
+            return self._give_up(value)
+        if isinstance(value, Path) and value.is_file():
+            self._text(value.stat().st_size, value.stat().st_mtime_ns)
         if callable(value) and hasattr(value, "__wrapped__"):
             self._add(value.__wrapped__)
         try:

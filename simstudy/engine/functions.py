@@ -43,11 +43,19 @@ class Function:
     @cached_property
     def fingerprint(self) -> Fingerprint:
         fingerprint = Fingerprint(self.call)
+        if fingerprint.has_generator:
+            self.setting.refuse(
+                f"{self.name} reaches a random generator of its own, of which every worker would get the same copy. "
+                "Take `rng` as a parameter, and draw from that."
+            )
         if fingerprint.opaque:
             logging.getLogger("simstudy").warning(
-                f"{self.name} reaches a {fingerprint.opaque[0]}, whose contents cannot be compared, "
+                f"{self.name} reaches something whose contents cannot be compared ({fingerprint.opaque[0]}), "
                 "so its stored results are never reused."
             )
+        for compiled in fingerprint.cached if len(fingerprint.modules) > 1 else ():
+            if not compiled.signatures:
+                compiled.recompile()  # empties numba's cache, which misses an edit in another file
         return fingerprint
 
     @cached_property

@@ -14,11 +14,14 @@ from typing import Any, NamedTuple
 
 PACKAGE = Path(__file__).parent.parent
 _LIBRARIES = (str(PACKAGE) + os.sep, sysconfig.get_path("stdlib") + os.sep)
+_INSTALLED = [f"{os.sep}{kind}-packages{os.sep}" for kind in ("site", "dist")]
 
 
 def is_own_file(path: object) -> bool:
     """Whether source at this path is the user's, and so may be edited between runs."""
-    installed = isinstance(path, str) and (path.startswith(_LIBRARIES) or f"-packages{os.sep}" in path)
+    installed = isinstance(path, str) and (
+        path.startswith(_LIBRARIES) or any(part in path for part in _INSTALLED)
+    )
     return isinstance(path, str) and path.endswith(".py") and not installed
 
 

@@ -132,8 +132,8 @@ def batched_columns(replicates: Sequence[int], result: Any, errors: dict[int, st
 
 
 def _without_nan_replicates(columns: Columns, errors: dict[int, str]) -> Columns:
-    """A replicate whose every number is NaN has failed."""
-    numbers = [column for column in columns.values() if column.dtype == float]
+    """A replicate whose every number but the truth is NaN has failed."""
+    numbers = [column for name, column in columns.items() if column.dtype == float and name != "truth"]
     if not numbers or not np.isnan(numbers[0]).any():
         return columns
     blank = np.logical_and.reduce([np.isnan(column) for column in numbers])

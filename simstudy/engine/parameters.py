@@ -5,6 +5,8 @@ import re
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
 from simstudy.engine.config import RESERVED, Study
 from simstudy.engine.data import frozen, private_arguments
 from simstudy.engine.design import Cell, canonical, is_plain
@@ -50,6 +52,11 @@ class Identities:
 
 
 def cell_parameters(study: Study, identities: Identities) -> list[Parameters]:
+    for name, value in study.constants.items():
+        if isinstance(value, np.random.Generator | np.random.RandomState):
+            study.declared[name].refuse(
+                f"{name!r} would give every replicate the same draws. Take `rng` instead."
+            )
     constants = {name: frozen(value) for name, value in study.constants.items()}
     cells = [constants | cell for cell in study.cells]
     checks = list(_checks(study))
@@ -77,7 +84,8 @@ def _checks(study: Study) -> Iterator[Function]:
     for function in (study.setup, study.generator, *study.methods.values()):
         if function and (call := getattr(function.call, "simstudy_check", None)):
             check = describe_function(call, function.setting, "check", {})
-            own = {n: v for n, v in function.options.items() if check.takes_all or n in check.wanted}
+            given = {**study.generator.options, **function.options}
+            own = {n: v for n, v in given.items() if check.takes_all or n in check.wanted}
             yield describe_function(call, function.setting, "check", own)
 
 
@@ -86,10 +94,16 @@ def _refuse_unused(study: Study, example: Parameters) -> None:
     functions = [f for f in (study.generator, *study.methods.values(), study.setup, study.check) if f]
     if any(function.takes_all for function in functions):
         return
-    wanted = dict.fromkeys(name for function in functions for name in function.wanted)
+    wanted = dict.fromkeys(
+        name for function in functions for name in function.wanted if name not in function.options
+    )
     measured = {name for measure in study.measures or () for name in measure.names}
     for name in example:
         if name not in wanted and name not in measured and name != "truth":
+            if any(name in function.options for function in functions):
+                study.declared[name].refuse(
+                    f"{name!r} has no effect, since every function that takes it has its own."
+                )
             study.declared[name].refuse(f"no function takes {name!r}. {suggestion(name, wanted)}")
 
 
@@ -127,7 +141,14 @@ def _run_checks(
 
 def _refuse_cell(study: Study, function: Function, cell: Cell, cause: str) -> None:
     """Points at the first parameter that the cause mentions."""
-    places = {**study.declared, **{name: function.setting.get(name) for name in function.options}}
+    places = {
+        **study.declared,
+        **{
+            name: function.setting.get(name)
+            for name in function.options
+            if isinstance(function.setting.value, Mapping) and name in function.setting.value
+        },
+    }
     mentioned = [word for word in re.findall(r"\w+", cause) if word in places]
     overridden = [word for word in mentioned if " set to " in places[word].where]
     place = places[(overridden or mentioned)[0]] if mentioned else function.setting

@@ -18,7 +18,7 @@ from simstudy.analysis.sample import Array, Sample
 from simstudy.engine.arrow import to_arrow, to_numpy
 from simstudy.engine.files import parquet_bytes, write_whole
 from simstudy.engine.outputs import blank_column, concatenated, is_text
-from simstudy.engine.work import BOOKKEEPING, ERROR, NO_ROWS, TEXT, Segment
+from simstudy.engine.work import BOOKKEEPING, ERROR, NO_ROWS, TEXT, WARNING, Segment
 
 _ROWS_PER_PART = 200_000
 _CACHE_BYTES = 64 * 2**20
@@ -47,6 +47,7 @@ class Parts:
         self._cached_bytes = 0
         self._waiting: list[Segment] = []
         self._waiting_rows = 0
+        self._retried: set[str] = set()
         self._opened = self._flushed = time.monotonic()
         for path in sorted(folder.glob(f"part-{generation}-*.parquet")) if folder else ():
             try:
@@ -57,11 +58,21 @@ class Parts:
                 )
 
     def _register(self, part: str, listing: Mapping[str, Any]) -> None:
+        for unit_id in listing["retried"]:
+            self._index.pop(unit_id, None)
         offset, column_sets = 0, [tuple(names) for names in listing["columns"]]
         for unit_id, start, stop, rows, column_set in listing["segments"]:
             stored = Stored(start, stop, part, offset, rows, column_sets[column_set])
             self._index.setdefault(unit_id, []).append(stored)
             offset += rows
+
+    def retry_failed(self, unit_ids: Iterable[str]) -> None:
+        """Forget the units that never succeeded: the cause may have lain outside the study, and be gone."""
+        for unit_id in unit_ids:
+            segments = self._index.get(unit_id)
+            if segments and all(_only_failures(stored) for stored in segments):
+                del self._index[unit_id]
+                self._retried.add(unit_id)
 
     def add(self, segments: Iterable[Segment]) -> None:
         for segment in segments:
@@ -87,7 +98,10 @@ class Parts:
     def _write(self, method: str, segments: list[Segment]) -> None:
         column_sets = {names: i for i, names in enumerate(dict.fromkeys(tuple(s.columns) for s in segments))}
         lengths = [len(segment.columns["replicate"]) for segment in segments]
+        retried = self._retried.intersection(segment.unit_id for segment in segments)
+        self._retried -= retried
         listing = {
+            "retried": sorted(retried),
             "columns": list(column_sets),
             "segments": [
                 [s.unit_id, s.start, s.stop, n, column_sets[tuple(s.columns)]]
@@ -176,6 +190,12 @@ class Parts:
         shared = {stored.part for unit_id in set(self._index) - unit_ids for stored in self._index[unit_id]}
         for part in mine - shared if self.folder else ():
             Path(self.folder or "", part).unlink()
+
+
+def _only_failures(stored: Stored) -> bool:
+    return (
+        set(stored.columns) - {WARNING} == {"replicate", ERROR} and stored.rows == stored.stop - stored.start
+    )
 
 
 def _arrow_type(name: str) -> pa.DataType:

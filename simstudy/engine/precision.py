@@ -20,9 +20,10 @@ class Replications:
 
     def shortfall(self, rows: Sequence[Row]) -> float:
         """The largest ratio of an MCSE to its bound."""
-        ratios = [0.0]
+        ratios, met = [0.0], {(row.method, row.measure) for row in rows if row.used}
         for row in rows:
-            if row.measure in self.bounds and row.reference is None and (row.used or not row.failed):
+            awaited = not row.failed and (row.method, row.measure) not in met  # a condition that is rare
+            if row.measure in self.bounds and row.reference is None and (row.used or awaited):
                 # A rate of 0 or 1 has an MCSE of 0, but its Wilson interval has width.
                 error = max(row.mcse, (row.mc_upper - row.mc_lower) / (2 * Z))
                 ratios.append(math.inf if math.isnan(error) else error / self.bounds[row.measure].value)

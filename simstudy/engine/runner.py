@@ -40,6 +40,7 @@ def run_plan(
         pool = stack.enter_context(cluster(scheduler)) if scheduler else None
         folder = stack.enter_context(claimed(out)) if out else None
         parts = folder.parts(recompute) if folder else Parts(None)
+        parts.retry_failed(_wanted(plan, counts))
         with progress_bar(study.name, 1, "results") as progress:
             executor = Executor(plan, parts, jobs, pool, progress)
             unsettled = range(len(counts)) if study.replications.bounds else []

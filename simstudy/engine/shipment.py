@@ -96,6 +96,7 @@ class Packer:
 
 _opened: dict[str, Program] = {}
 _imports = ExitStack()
+atexit.register(_imports.close)
 _opening = threading.Lock()
 
 

@@ -1,5 +1,6 @@
 """What a worker does: draw blocks and analyse them until its time is up."""
 
+import random
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -81,7 +82,7 @@ def calling(program: Program) -> Iterator[Caller]:
 
 def _global_stream() -> tuple[Any, ...]:
     state: Any = np.random.get_state()
-    return state[1].tobytes(), *state[2:]
+    return state[1].tobytes(), *state[2:], hash(random.getstate())
 
 
 def work(program: Program, next_block: Any, seconds: float) -> Outcome:

@@ -102,7 +102,10 @@ def _value(loader: Any, node: Any, path: KeyPath, places: dict[KeyPath, str], or
     mapping = {}
     for key, item in node.value:
         places[*path, key.value] = f"line {key.start_mark.line + 1}"
-        mapping[key.value] = _value(loader, item, (*path, key.value), places, origin)
+        numbered = len(path) > 1 and path[0] == "fixed" and key.tag == _TAG + "float"  # a lookup table
+        mapping[loader.construct_object(key) if numbered else key.value] = _value(
+            loader, item, (*path, key.value), places, origin
+        )
     return mapping
 
 

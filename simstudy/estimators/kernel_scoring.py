@@ -52,6 +52,18 @@ def fastest_scorer(slow: Refitting) -> Scorer:
     return KernelScoring(slow, X, y, training, ridge, logistic)
 
 
+def redundant_terms(slow: Refitting) -> set[int]:
+    """For a linear model, the terms that are constant or a copy of an earlier one. Rounding would decide their fate."""
+    if _ridge(slow.estimator) is None or issparse(slow.X) or not isinstance(slow.scoring, str | None):
+        return set()
+    X = np.asarray(slow.X)
+    first: dict[bytes, int] = {}
+    for term, columns in enumerate(slow.columns):
+        if not slow.estimator.fit_intercept or (X[:, columns] != X[0, columns]).any():
+            first.setdefault(X[:, columns].tobytes(), term)
+    return set(range(len(slow.columns))) - set(first.values())
+
+
 def _ridge(estimator: Any) -> float | None:
     """The weight of the squared coefficients beside the deviance; None for any other kind of model."""
     kind = type(estimator)

@@ -15,12 +15,12 @@ from sklearn.utils import check_consistent_length, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from simstudy.errors import InputError, suggestion
-from simstudy.estimators.kernel_scoring import fastest_scorer
+from simstudy.estimators.kernel_scoring import fastest_scorer, redundant_terms
 from simstudy.estimators.refitting import Refitting, Scorer, Terms
 from simstudy.estimators.schema import COLUMNS, Schema, about, parameter_schema, whole
 from simstudy.kernels.compiler import Floats
 from simstudy.parallel.pool import job_count, one_blas_thread
-from simstudy.selection.problem import as_names
+from simstudy.selection.inputs import as_names
 from simstudy.settings import option
 
 Visit = tuple[Terms, float]
@@ -93,8 +93,11 @@ class WrapperSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
             with one_blas_thread:
                 return np.fmax(scorer(terms, moves), -np.inf)
 
+        barred = forced | (
+            redundant_terms(slow) if getattr(self, "n_features_to_select", "auto") == "auto" else set()
+        )
         (chosen, score), visits = self._search(
-            counted, forced, [term for term in range(len(columns)) if term not in forced]
+            counted, forced, [term for term in range(len(columns)) if term not in barred]
         )
         if len(visits) > 1 and all(score == -np.inf for _, score in visits):
             raise InputError(

@@ -8,6 +8,7 @@ import numpy as np
 
 from simstudy.errors import listing
 from simstudy.inference.bootstrap import block_length
+from simstudy.selection.remarks import GUESSED_SERIAL
 from simstudy.selection.result import describe_search
 from simstudy.text import Table, paragraph, text_table
 
@@ -35,11 +36,8 @@ def _p(value: float) -> str:
 
 
 def verdict(audit: "Audit") -> str:
-    problem, alpha, count = (
-        audit.findings.problem,
-        round(1 - audit.findings.level, 12),
-        len(audit.null_statistics),
-    )
+    problem, count = audit.findings.problem, len(audit.null_statistics)
+    alpha = round(1 - audit.findings.level, 12)
     gain, p_value = 1 - audit.prediction_error / audit.baseline_error, f"p = {_p(audit.p_value)}"
     if audit.selected is not None and len(audit.selected) == len(problem.forced):
         first = (
@@ -52,10 +50,10 @@ def verdict(audit: "Audit") -> str:
         first = f"Undecided: {count} permutations cannot give a p-value as low as {alpha:g} ({p_value})."
     else:
         first = f"No evidence of signal: the search finds as much in noise ({p_value})."
-    predicts = (
-        f"On unseen rows its error is {abs(gain):.1%} {'below' if gain > 0 else 'above'} that of "
-        "predicting the mean."
-    )
+    error = "the same as" if abs(gain) < 5e-4 else f"{abs(gain):.1%} {'below' if gain > 0 else 'above'}"
+    predicts = f"On unseen rows its error is {error} that of predicting the mean."
+    if problem.rows.guessed:
+        predicts += f" {GUESSED_SERIAL}"
     if audit.candidates_tried > audit.candidates:
         scope = (
             f"The null covers only the {audit.candidates:,} columns supplied; the p-value is raised, "
@@ -89,7 +87,12 @@ def sections(audit: "Audit") -> Iterator[Section]:
         "search",
         "The search",
         None,
-        [search + examined, f"Rows are {audit.rows}{gap}.", *chosen, *audit.notes],
+        [
+            search + examined,
+            f"Rows are {audit.rows}{gap}.",
+            *chosen,
+            *(note for note in audit.notes if note != GUESSED_SERIAL),
+        ],
     )
 
     rows = [

@@ -29,7 +29,7 @@ from simstudy.selection.tuning import tune
 from simstudy.settings import option
 
 MOST_RESAMPLES = 1_000_000
-_ABOUT_ROWS = ("family", "missing", "folds", "rows", "time", "groups", "gap", "seed")
+_ABOUT_ROWS = ("family", "missing", "folds", "rows", "time", "groups", "gap", "seed", "keep", "categorical")
 _TASKS = 50
 
 
@@ -140,12 +140,11 @@ def _procedure(problem: Problem, estimator: Any, X: Any, options: dict[str, Any]
         return Search(problem, tune(problem, jobs=workers, show_progress=True))
     from simstudy.inference.pipelines import PipelineProcedure
 
-    structural = [name for name in (options.get("time"), options.get("groups")) if isinstance(name, str)]
-    return PipelineProcedure(
-        problem,
-        estimator,
-        X.drop(columns=structural) if hasattr(X, "iloc") else X if hasattr(X, "shape") else np.asarray(X),
-    )
+    if problem.design.from_frame:
+        import pandas as pd
+
+        X = pd.DataFrame(X)[list(problem.design.terms)]
+    return PipelineProcedure(problem, estimator, X if hasattr(X, "shape") else np.asarray(X))
 
 
 Task = Callable[[], list[Any]]

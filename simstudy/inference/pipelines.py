@@ -1,11 +1,14 @@
 """A scikit-learn pipeline as the procedure that is audited."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import logit
 from sklearn.base import clone, is_classifier
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing as indexed
@@ -26,19 +29,35 @@ class _Fit(NamedTuple):
     mean: float
 
 
+@contextmanager
+def _explaining_failure() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise InputError(
+            f"The estimator fails on this data, or on a resample of it ({describe(error)})."
+        ) from error
+
+
 class PipelineProcedure:
     """Its statistic is the cross-validated gain over the mean, since a flexible model fits any response well."""
 
     def __init__(self, problem: Problem, estimator: Any, X: Any) -> None:
-        if not hasattr(estimator, "fit"):
+        if not hasattr(estimator, "fit") or isinstance(estimator, type):
             raise InputError(
                 f"estimator must be a scikit-learn estimator or pipeline, not {type(estimator).__name__}."
             )
         steps = list(estimator.steps) if isinstance(estimator, Pipeline) else [("estimator", estimator)]
+        steps = [step for step in steps if step[1] not in (None, "passthrough")]
         if not hasattr(steps[-1][1], "predict"):
             steps.append(
                 ("regression", LogisticRegression(max_iter=1000) if problem.binomial else LinearRegression())
             )
+        elif is_classifier(steps[-1][1]) and not hasattr(steps[-1][1], "predict_proba"):
+            steps[-1] = (
+                steps[-1][0],
+                CalibratedClassifierCV(steps[-1][1], cv=3, ensemble=False),
+            )  # for a deviance
         pipeline = clone(Pipeline(steps))
         unseeded = [
             name
@@ -49,12 +68,10 @@ class PipelineProcedure:
         if is_classifier(pipeline) and not problem.binomial:
             raise InputError("The estimator is a classifier, and the target does not have two classes.")
         self.problem, self._pipeline, self._X = problem, pipeline, indexed(X, problem.kept)
-        try:
-            self._whole = self._fit(np.arange(problem.n), problem.y)
-        except Exception as error:
-            raise InputError(f"The estimator cannot be fitted to this data ({describe(error)}).") from error
+        self._whole = self._fit(np.arange(problem.n), problem.y)
         self.chosen = self._choice(self._whole)
 
+    @_explaining_failure()
     def _fit(self, rows: Integers, y: Floats, head: Any = None) -> _Fit:
         X, target = indexed(self._X, rows), y[rows].astype(int) if self.problem.binomial else y[rows]
         if target.min() == target.max():
@@ -66,13 +83,12 @@ class PipelineProcedure:
                 X = (head := clone(self._pipeline[:-1])).fit_transform(X, target)
             return _Fit(head, clone(self._pipeline[-1]).fit(X, target) if X.shape[1] else None, target.mean())
 
+    @_explaining_failure()
     def _predictor(self, fit: _Fit, rows: Integers) -> Floats:
         if fit.tail is None:
             mean = np.full(len(rows), fit.mean)
         else:
             X = indexed(self._X, rows) if fit.head is None else fit.head.transform(indexed(self._X, rows))
-            if is_classifier(fit.tail) and not hasattr(fit.tail, "predict_proba"):
-                return np.ravel(fit.tail.decision_function(X)).astype(float)
             mean = (
                 fit.tail.predict_proba(X)[:, 1] if is_classifier(fit.tail) else np.ravel(fit.tail.predict(X))
             )
@@ -88,11 +104,19 @@ class PipelineProcedure:
         design, none = self.problem.design, np.empty(0, np.int64)
         if fit.tail is None:
             return Choice(none, none, np.empty(0))
-        given = (
-            [str(name) for name in self._X.columns]
-            if hasattr(self._X, "columns")
-            else [f"x{j}" for j in design.terms]
-        )
+        if (
+            fit.head is None
+            and isinstance(best := getattr(fit.tail, "best_estimator_", None), Pipeline)
+            and len(best) > 1
+        ):
+            return self._choice(_Fit(best[:-1], best[-1], fit.mean))
+        if isinstance(fit.tail, CalibratedClassifierCV):
+            return self._choice(fit._replace(tail=fit.tail.calibrated_classifiers_[0].estimator))
+        if hasattr(fit.tail, "best_estimator_"):
+            return self._choice(fit._replace(tail=fit.tail.best_estimator_))
+        if isinstance(fit.tail, Pipeline):
+            return None
+        given = [name if isinstance(name, str) else f"x{j}" for j, name in enumerate(design.terms)]
         names = np.array(given, object)
         try:
             names = (
@@ -104,10 +128,7 @@ class PipelineProcedure:
             return None
         weights = np.ravel(getattr(fit.tail, "coef_", getattr(fit.tail, "support_", np.ones(len(names)))))
         names = names[weights != 0] if len(weights) == len(names) else names
-        places = {
-            str(name) if hasattr(fit.head or fit.tail, "feature_names_in_") else f"x{j}": j
-            for j, name in enumerate(design.terms)
-        }
+        places = {name: j for j, name in enumerate(given)}
         terms = [_source(str(name), places) for name in names]
         return None if None in terms else Choice(np.unique(np.array(terms, np.int64)), none, np.empty(0))
 

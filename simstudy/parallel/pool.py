@@ -1,6 +1,7 @@
 """Run tasks on threads, processes or a Dask cluster. Parallelism lives here and nowhere else."""
 
 import logging
+import math
 import os
 import signal
 import sys
@@ -50,12 +51,10 @@ def job_count(jobs: int | None) -> int:
 
 
 class Pool:
-    def __init__(self, jobs: int, backend: Literal["threading", "loky", "dask"] = "threading") -> None:
-        self._jobs, self.backend = jobs, backend
+    round_seconds = math.inf  # after which `results` should be called afresh
 
-    @property
-    def jobs(self) -> int:
-        return self._jobs
+    def __init__(self, jobs: int, backend: Literal["threading", "loky", "dask"] = "threading") -> None:
+        self.jobs, self.backend = jobs, backend
 
     @property
     def in_process(self) -> bool:
@@ -70,7 +69,7 @@ class Pool:
             return
         import joblib
 
-        options: dict[str, Any] = {"backend": self.backend}
+        options: dict[str, Any] = {} if self.backend == "dask" else {"backend": self.backend}  # see `cluster`
         if self.backend == "loky":
             options |= {"initializer": _follow_parent, "initargs": (os.getpid(),), "max_nbytes": "8M"}
         results = joblib.Parallel(
@@ -130,12 +129,16 @@ def cluster(address: str) -> Iterator[Pool]:
 
 
 class _Cluster(Pool):
-    """Counts its workers anew for each batch of tasks, since a queue such as Slurm adds them over time."""
+    """Counts its workers anew for each round of tasks, since a queue such as Slurm adds them over time."""
+
+    round_seconds = 60.0
 
     def __init__(self, client: Any) -> None:
-        super().__init__(0, "dask")
+        super().__init__(2, "dask")
         self._client = client
 
-    @property
-    def jobs(self) -> int:
-        return max(2, sum(self._client.nthreads().values()))  # joblib runs one job in this process
+    def results(
+        self, tasks: Iterable[Callable[[], Result]], ordered: bool = False
+    ) -> Generator[Result, None, None]:
+        self.jobs = max(2, sum(self._client.nthreads().values()))  # joblib would run one job in this process
+        return super().results(tasks, ordered)

@@ -111,9 +111,12 @@ class LogisticBrancher(Brancher):
                 np.empty((2, self.terms)),
                 min(len(beta) - 1, self.rows) if len(beta) < self.rows else width,
             )
-            self.offer(
-                terms, *logistic_node(self.job.outcome(self.folds), self.folds, capacity, terms, beta, costs)
+            deviance, rank = logistic_node(
+                self.job.outcome(self.folds), self.folds, capacity, terms, beta, costs
             )
+            used = np.logical_or.reduceat(beta[:-1] != 0, self.folds.starts[:-1])  # the others are aliased
+            used[self.job.forced] = True
+            self.offer(terms[used[terms]], deviance, rank)
             self.examined += 1
             free = free[np.argsort(-costs[0, free], kind="stable")]
             bounds = costs[1, free]

@@ -49,7 +49,7 @@ def criterion_values(name: str, scale: Scale, deviance: Any, rank: Any, size: An
 def charges(name: str | None, scale: Scale, capacity: int, sizes: tuple[int, int]) -> Floats:
     """The table by which `kernels.scores` ranks models as the criterion does; with None, by deviance alone.
 
-    Ranks above `capacity`, and sizes outside the two given, are ruled out.
+    Ranks above `capacity` or with no residual degree of freedom, and sizes outside the two, are ruled out.
     """
     counts = np.arange(max(capacity, sizes[1]) + 2)
     table, n = np.zeros((4, len(counts))), scale.n
@@ -65,7 +65,7 @@ def charges(name: str | None, scale: Scale, capacity: int, sizes: tuple[int, int
             table[RANK_OFFSET], table[SIZE_OFFSET] = by_rank, by_size
         else:
             table[RANK_FACTOR], table[SIZE_FACTOR] = np.exp(by_rank / n), np.exp(by_size / n)
-    table[RANK_OFFSET, capacity + 1 :] = table[SIZE_OFFSET, : sizes[0]] = table[
-        SIZE_OFFSET, sizes[1] + 1 :
-    ] = np.inf
+    table[RANK_OFFSET, max(0, min(capacity, n - 1 - scale.intercept)) + 1 :] = table[
+        SIZE_OFFSET, : sizes[0]
+    ] = table[SIZE_OFFSET, sizes[1] + 1 :] = np.inf
     return table

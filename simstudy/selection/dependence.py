@@ -1,7 +1,8 @@
 """Decide whether rows are independent, clustered or serial."""
 
 import math
-from itertools import pairwise
+from collections.abc import Iterator
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from simstudy.selection.design import Design
 from simstudy.selection.options import Options
 from simstudy.selection.rows import FEWEST_PERIODS, Rows
 
-_MOST_SORT_KEYS = 5
+_MOST_ORDERS, _MOST_BLOCKS = 12, 20
 _MOST_ROWS_EXAMINED = 20_000
 
 
@@ -55,6 +56,7 @@ def describe_rows(
             return Rows(each, reason="independent, as asked")
         units = time if groups is None else groups
         return Rows(units, reason=f"{units.max() + 1:,} independent groups, each kept whole")
+    guessed = time is None and options.rows == "auto" and options.gap is None
     if time is not None:
         reason = f"serial, in {time.max() + 1:,} periods" + (
             "" if groups is None else f" of {groups.max() + 1:,} groups"
@@ -69,7 +71,7 @@ def describe_rows(
         time = each
     memory = _memory(y, time, groups)
     gap = min(math.ceil(memory) - 1, (time.max() + 1) // 20) if options.gap is None else options.gap
-    return Rows(time, True, groups, int(gap), memory, reason)
+    return Rows(time, True, groups, int(gap), memory, reason, guessed)
 
 
 def _count_within(groups: Integers) -> Integers:
@@ -85,7 +87,7 @@ def lag_one(columns: Floats) -> Any:
 
 
 def _looks_serial(design: Design, kept: Integers, y: Floats) -> tuple[bool, str]:
-    """A correlated target means serial rows, unless sorting by one column explains all the correlation."""
+    """A correlated target means serial rows, unless a sorting of the table explains all the correlation."""
     n, correlation = len(y), float(lag_one(y))
     if n < FEWEST_PERIODS or -3 < correlation * math.sqrt(n) < 2:
         return False, "independent, since the target does not follow the row before"
@@ -95,37 +97,50 @@ def _looks_serial(design: Design, kept: Integers, y: Floats) -> tuple[bool, str]
     )
     table = np.column_stack([design.matrix[kept[pairs]], y[pairs]])
     names, starts = [*map(repr, design.terms), "the target"], [*design.starts, table.shape[1]]
-    keys = _sort_keys(table, starts)
-    table = np.where(
-        np.isnan(table), np.nansum(table, axis=0) / np.maximum((table == table).sum(axis=0), 1), table
-    )
-    table -= table.mean(axis=0)
+    steps = np.diff(table, axis=0)
+    means = np.nansum(table, axis=0) / np.maximum((table == table).sum(axis=0), 1)
+    table = np.where(np.isnan(table), 0, table - means)
     bar = max(4, math.sqrt(2 * math.log(table.shape[1])) + 1) / math.sqrt(len(table))
-    for term in keys[-_MOST_SORT_KEYS:][::-1]:
-        key = table[:, starts[term] : starts[term + 1]]
-        rank = (np.searchsorted(np.sort(key[:, 0]), key[:, 0]) / len(key) - 0.5)[:, None]
-        curves = np.hstack([key / np.maximum(abs(key).max(axis=0), 1e-300), rank ** np.arange(4)])
-        rest = table - curves @ np.linalg.lstsq(curves, table)[0]
+    for keys, blocks in islice(_sort_orders(steps, starts, (), np.zeros(len(table), np.int64)), _MOST_ORDERS):
+        rest = _unexplained(table, table[:, starts[keys[-1]] : starts[keys[-1] + 1]], blocks)
         left = (rest * rest).sum(axis=0) > 0.02 * (table * table).sum(axis=0)
-        left[-1] = term < len(design.terms) and rest[:, -1].std() > 1e-9 * table[:, -1].std()
+        left[-1] = len(design.terms) not in keys and rest[:, -1].std() > 1e-9 * table[:, -1].std()
         if (abs(lag_one(rest[:, left])) < bar).all():
-            return False, f"independent, and merely sorted by {names[term]}"
+            return False, f"independent, and merely sorted by {' and '.join(names[key] for key in keys)}"
     return True, f"serial, since the target follows the row before (autocorrelation {correlation:.2f})"
 
 
-def _sort_keys(table: Floats, starts: list[int]) -> list[int]:
-    """The terms that are monotone, or whose levels each fill one run of rows."""
-    steps = np.diff(table, axis=0)
-    monotone = (steps > 0).any(axis=0) != (steps < 0).any(axis=0)
-    return [
-        term
-        for term, (first, last) in enumerate(pairwise(starts))
-        if (
-            monotone[first]
-            if last == first + 1
-            else 0 < steps[:, first:last].any(axis=1).sum() <= last - first
+def _sort_orders(
+    steps: Floats, starts: list[int], keys: tuple[int, ...], blocks: Integers
+) -> Iterator[tuple[tuple[int, ...], Integers]]:
+    """Each list of terms that the rows may be sorted by, with the blocks that all but its last make.
+
+    A sort key is monotone within the blocks, or has levels that each fill one run of rows.
+    """
+    inside = steps[np.diff(blocks) == 0]
+    monotone = (inside > 0).any(axis=0) != (inside < 0).any(axis=0)
+    for term, (first, last) in reversed(list(enumerate(pairwise(starts)))):
+        runs = last > first + 1 and 0 < inside[:, first:last].any(axis=1).sum() <= (last - first) * (
+            blocks[-1] + 1
         )
-    ]
+        if runs or (last == first + 1 and monotone[first]):
+            yield (*keys, term), blocks
+            finer = np.append(0, (steps[:, first:last].any(axis=1) | (np.diff(blocks) > 0)).cumsum())
+            if finer[-1] < min(_MOST_BLOCKS, len(blocks) // 10):  # short blocks would hide a real series
+                yield from _sort_orders(steps, starts, (*keys, term), finer)
+
+
+def _unexplained(table: Floats, key: Floats, blocks: Integers) -> Floats:
+    """What a smooth function of the key leaves of each column, block by block."""
+    rest = np.empty_like(table)
+    for block in range(blocks[-1] + 1):
+        own = key[rows := blocks == block]
+        rank = (np.searchsorted(np.sort(own[:, 0]), own[:, 0]) / len(own) - 0.5)[:, None]
+        curves = np.hstack(
+            [own / np.maximum(abs(own).max(axis=0), 1e-300), rank ** np.arange(min(4, 1 + len(own) // 20))]
+        )
+        rest[rows] = table[rows] - curves @ np.linalg.lstsq(curves, table[rows])[0]
+    return rest
 
 
 def _memory(y: Floats, time: Integers, groups: Integers | None) -> float:

@@ -128,8 +128,10 @@ def _levels(column: "pd.Series") -> list[str]:
 
 def _block(column: "pd.Series", levels: list[str] | None, width: int) -> Floats:
     if levels is None:
+        from simstudy.selection.roles import as_quantity
+
         try:
-            return column.to_numpy(float, na_value=np.nan)[:, None]
+            return as_quantity(column).to_numpy(float, na_value=np.nan)[:, None]
         except (TypeError, ValueError) as error:
             raise InputError(f"The column {column.name!r} must hold numbers ({error}).") from None
     codes, seen = column.factorize()

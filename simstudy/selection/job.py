@@ -55,7 +55,7 @@ class Job:
 
     def charges(self, name: str | None, rows: int, capacity: int, sizes: tuple[int, int]) -> Floats:
         scale = self.scale if rows == self.scale.n else self.scale._replace(n=rows)
-        return charges(name, scale, max(0, min(capacity, rows - 1 - scale.intercept)), sizes)
+        return charges(name, scale, capacity, sizes)
 
 
 def outcome_of(y: Floats, binomial: bool, folds: Folds) -> Outcome:

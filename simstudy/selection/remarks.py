@@ -15,6 +15,10 @@ from simstudy.selection.job import fit_sets, outcome_of
 from simstudy.selection.problem import Problem
 from simstudy.selection.tuning import Tuned
 
+GUESSED_SERIAL = (
+    "The rows look serial, which makes this more cautious; if their order means nothing, set rows to "
+    "independent."
+)
 _WIDEST_CHECKED = 2000
 _PERFECT_MARGIN = 14  # on the logit scale
 
@@ -64,6 +68,8 @@ def remarks(
 ) -> Iterator[str]:
     options, design, size = problem.options, problem.design, len(tuned.terms)
     yield from problem.notes
+    if options.resampled and not problem.held_out and problem.rows.guessed:
+        yield GUESSED_SERIAL
     if (missing := tuned.final.moments[MISSING]).any():
         names = [design.terms[term] for term in owners(design.starts, np.flatnonzero(missing))]
         yield (

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from simstudy.errors import InputError, listing, suggestion
 from simstudy.tables.columns import refuse_stray_words, typed
@@ -43,10 +44,8 @@ def assign_roles(frame: pd.DataFrame, categorical: Collection[Hashable], keep: C
         if name not in categorical and kind != "category" and kind.kind == "O":
             column = changed[name] = _read_text(column)
         if name in categorical or (column.dtype.kind == "O" and not isinstance(column.dtype, pd.PeriodDtype)):
-            count, limit = (
-                column.nunique(),
-                MOST_DECLARED_LEVELS if wanted or kind == "category" else MOST_LEVELS,
-            )
+            count = column.nunique()
+            limit = MOST_DECLARED_LEVELS if wanted or kind == "category" else MOST_LEVELS
             if count > limit and wanted:
                 raise InputError(f"The column {name!r} has {count:,} levels, and the limit is {limit:,}.")
             if not wanted and (
@@ -54,16 +53,13 @@ def assign_roles(frame: pd.DataFrame, categorical: Collection[Hashable], keep: C
             ):
                 left_out[name] = f"text with {count:,} different values"
             changed[name] = column.astype("category")
-        elif column.dtype.kind in "MO":
-            column = column.dt.to_timestamp() if column.dtype.kind == "O" else column
-            changed[name] = (column - pd.Timestamp(0, tz=column.dt.tz)).dt.total_seconds() / 86400
-            if not wanted:
+        elif column.dtype.kind in "MOm":
+            changed[name] = as_quantity(column)
+            if not wanted and column.dtype.kind != "m":
                 dates[name] = changed[name]
-        elif column.dtype.kind == "m":
-            changed[name] = column.dt.total_seconds()
         elif column.dtype.kind == "c":
             raise InputError(f"The column {name!r} holds complex numbers.")
-        elif not wanted and _is_identifier(str(name), column):
+        elif not wanted and is_identifier(str(name), column):
             left_out[name] = "an identifier"
     predictors = frame.copy(deep=False)
     for name, column in changed.items():
@@ -73,6 +69,20 @@ def assign_roles(frame: pd.DataFrame, categorical: Collection[Hashable], keep: C
     return Roles(
         predictors.drop(columns=[*left_out, *dates]) if left_out or dates else predictors, dates, notes
     )
+
+
+def as_quantity(column: pd.Series) -> pd.Series:
+    """Dates in days since 1970, durations in seconds, and text as whatever it spells."""
+    if isinstance(column.dtype, pd.ArrowDtype):
+        column = pa.array(column).to_pandas()
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.to_timestamp()
+    elif column.dtype.kind == "O":
+        column = column.infer_objects()
+        column = typed(column.astype("str")) if column.dtype.kind == "O" else column
+    if column.dtype.kind == "M":
+        return (column - pd.Timestamp(0, tz=column.dt.tz)).dt.total_seconds() / 86400
+    return column.dt.total_seconds() if column.dtype.kind == "m" else column
 
 
 def _read_text(column: pd.Series) -> pd.Series:
@@ -88,11 +98,11 @@ def _read_text(column: pd.Series) -> pd.Series:
         and isinstance(column.dtype, pd.StringDtype)
         and 0 < read.nunique() <= _FEW_LEVELS
     )
-    return read if read.dtype.kind != "O" and not labels else column
+    return read if read.dtype.kind != "O" and not labels else column.astype("str")
 
 
-def _is_identifier(name: str, column: pd.Series) -> bool:
-    values = column.dropna().to_numpy(float)
+def is_identifier(name: str, column: pd.Series) -> bool:
+    values = column.dropna().to_numpy(float) if column.dtype.kind in "iuf" else np.empty(0)
     if len(values) < 5 or (values % 1).any():
         return False
     if _ID_NAME.fullmatch(name):

@@ -44,6 +44,7 @@ class Rows:
     gap: int = 0
     memory: float = 1.0  # the periods over which the response stays correlated
     reason: str = ""
+    guessed: bool = False  # serial, by the look of the data alone
 
     def take(self, rows: Integers) -> "Rows":
         """Copies of one row keep its unit, and so never land on both sides of a fold."""

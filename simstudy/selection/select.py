@@ -5,8 +5,9 @@ from contextlib import nullcontext
 from typing import Any
 
 from simstudy.parallel.pool import job_count, one_blas_thread
+from simstudy.selection.inputs import make_problem
 from simstudy.selection.options import parse_options
-from simstudy.selection.problem import Problem, make_problem
+from simstudy.selection.problem import Problem
 from simstudy.selection.remarks import separation_warning
 from simstudy.selection.result import Selection
 from simstudy.selection.tuning import tune

@@ -121,6 +121,8 @@ def best_slope_interval(
     """
     X, y = _arrays(data)
     _check_slope(X.shape[1], split, centre, level)
+    if hasattr(data, "population") and data.population[0].beta.any():
+        raise ValueError("this method takes every slope to be 0. With signals, use intervals with size: 1")
     choose_until, fit_from, df = _slope_design(X.shape[1], split, centre)
     slope, se = best_slopes(X, y, choose_until, fit_from, centre == "once", df)
     reach = special.stdtrit(df, (1 + level) / 2) * se

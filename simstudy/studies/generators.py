@@ -60,6 +60,8 @@ class _Model:
         )
         require_between(-math.inf, math.inf, effect=self.effect)
         require_memory(self.shape[0] + self.validation_rows, self.shape[1])
+        if self.correlation and self.structure == "independent":
+            raise ValueError("correlation must be 0 with the independent structure")
         if self.correlation < 0 and self.structure != "ar1":
             raise ValueError(f"correlation cannot be negative with the {self.structure} structure")
         if self.signals > self.shape[1]:
@@ -127,9 +129,11 @@ def _design_matrix(design: Any) -> Floats:
 
 @lru_cache(2)
 def _from_file(path: Path, changed: int) -> Floats:
+    from simstudy.selection.roles import is_identifier
     from simstudy.tables.files import read_table
 
-    return _standardised(read_table(path))
+    frame = read_table(path)
+    return _standardised(frame.drop(columns=[name for name in frame if is_identifier(name, frame[name])]))
 
 
 def _standardised(table: Any) -> Floats:
@@ -157,7 +161,7 @@ def _check_linear(noise: str = "normal", df: float = 5, **settings: Any) -> None
 def linear(rng: Streams, noise: str = "normal", df: float = 5, **settings: Any) -> Regression:
     """y = X beta + noise. A data set has X, y, population, X_validation and y_validation.
 
-    Columns: n rows of p normals whose structure is ar1, equicorrelated or block; or your own design, standardised.
+    Columns: n rows of p normals (structure: independent, ar1, equicorrelated or block), or your own design.
     Coefficients: `signals` of size `effect`, placed first or spread; later ones shrink by `decay` each.
     snr sets the noise's variance (otherwise 1). noise: normal, heavy_tailed (t with df) or heteroskedastic
     (its variance grows with the first column's square). autocorrelation makes columns and noise AR(1) in time.

@@ -16,9 +16,10 @@ from simstudy.kernels.compiler import Floats
 from simstudy.selection.batches import batches
 from simstudy.selection.design import Design
 from simstudy.selection.fitted import fit_chosen, fit_terms
+from simstudy.selection.inputs import make_problem
 from simstudy.selection.many import fit_many
 from simstudy.selection.options import Options, parse_options
-from simstudy.selection.problem import Problem, make_problem, require_feasible
+from simstudy.selection.problem import Problem, require_feasible
 from simstudy.selection.rows import Rows
 from simstudy.selection.tuning import tune
 from simstudy.studies.checks import require_between, require_choice, require_whole
@@ -43,7 +44,11 @@ _searching = also_taking(Options, _OPTIONS)
 
 
 def _problem(data: Any, options: dict[str, Any], validates: bool = False) -> Problem:
-    given = validates and len(getattr(data, "y_validation", ())) and options.get("criterion") == "validation"
+    given = len(getattr(data, "y_validation", ())) and options.get("criterion") == "validation"
+    if given and not validates:
+        raise ValueError(
+            "this method resamples the rows, so it cannot tune on the generator's validation_rows"
+        )
     return make_problem(
         data[0],
         data[1],
@@ -153,7 +158,12 @@ def intervals(
     Returns estimate, lower, upper and p_value. With a built-in model, truth is the selected model's population
     coefficient, and the term is signal or noise. known_sigma gives selective intervals the true noise.
     """
-    problem, population = _problem(data, options), getattr(data, "population", None)
+    problem, population = (
+        _problem(data, options, validates=kind == "naive"),
+        getattr(data, "population", None),
+    )
+    if known_sigma and population is None:
+        raise ValueError("known_sigma needs the generator linear")
     if kind == "split":
         found = split_intervals(problem, level)
     elif kind == "naive":

@@ -9,7 +9,7 @@ import numpy as np
 from simstudy.kernels.compiler import Floats, Integers
 from simstudy.selection.fitted import probability
 
-STRUCTURES = ("ar1", "equicorrelated", "block")
+STRUCTURES = ("independent", "ar1", "equicorrelated", "block")
 _NODES = np.linspace(-7, 7, 561)  # the trapezoid rule converges fast on a normal density
 _WEIGHTS = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
 

@@ -35,6 +35,13 @@ def test_a_row_that_was_not_published_says_so_and_shifts_the_later_draws(compare
     ]
 
 
+def test_the_textbook_rule_was_not_published(compared):
+    assert (
+        "None of these settings"
+        in compared("replications=20", edit=("rule: matching_pursuit  ", "rule: rss  ")).out
+    )
+
+
 def test_another_n_is_not_compared(compared):
     assert "None of these settings was published" in compared("n=50", "replications=20").out
 

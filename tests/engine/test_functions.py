@@ -149,3 +149,42 @@ def test_a_method_that_always_fails_exits_with_1_and_only_all_failing_stops_earl
     study.edit("study.py", "data += 100", "1 / 0")
     done = command("run", "study.yaml", "--set", "replications=1e9", "--jobs", 1)
     assert done.status == 1 and "every method failed" in done.err and "ZeroDivisionError" in done.err
+
+
+def test_an_object_under_fixed_is_private_to_each_call():
+    class Counter:
+        calls = 0
+
+    def count(data, counter):
+        counter.calls += 1
+        return counter.calls
+
+    assert run(count, fixed={"counter": Counter()}).table["estimate"].tolist() == [1]
+
+
+def test_a_generator_of_ones_own_and_an_axis_without_effect_are_refused():
+    own = np.random.default_rng(1)
+    with pytest.raises(simstudy.InputError, match="Take `rng`"):
+        run(lambda data: data[0], lambda n: own.random(n))
+    with pytest.raises(simstudy.InputError, match="'z' has no effect"):
+        run({"m": {"use": lambda data, z: z, "z": 1}}, grid={"n": 2, "z": [1, 2]})
+
+
+def test_a_method_that_failed_throughout_is_tried_again(study, here, command):
+    study.edit("study.py", "SCALE * data.mean()", "float(open('late.txt').read())")
+    assert command("run", "study.yaml", "--jobs", 1).status == 1
+    here("late.txt", "7")
+    assert "Reused 2,000" in command("run", "study.yaml", "--jobs", 1).err
+    assert set(simstudy.load("results/study").replicates.query("method == 'mean'")["estimate"]) == {7}
+
+
+def test_a_cached_numba_function_sees_an_edit_to_its_callee(here, command):
+    here(
+        "study.py",
+        "import numba, inner\ndef draw(rng): return 1.0\n@numba.njit(cache=True)\ndef outer(data): "
+        "return inner.f(data)",
+    )
+    here("study.yaml", "{seed: 1, replications: 2, generate: 'study.py:draw', methods: ['study.py:outer']}")
+    for amount in (1, 100):
+        here("inner.py", f"import numba\n@numba.njit\ndef f(x): return x * {amount}")
+        assert simstudy.run("study.yaml", jobs=1).table["estimate"].tolist() == [amount]

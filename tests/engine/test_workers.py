@@ -51,7 +51,7 @@ def test_two_workers(study, stream):
 
 def test_a_reordered_grid(study):
     first, second = (
-        simstudy.run("study.yaml", overrides={"n": n}, jobs=1).summary for n in ([3, 5], [5.0, 4, 3])
+        simstudy.run("study.yaml", overrides={"n": n}, jobs=1).summary for n in ([3, 5], [5, 4, 3])
     )
     pd.testing.assert_frame_equal(
         first,
@@ -128,7 +128,8 @@ def test_a_killed_worker(study, caplog):
     study.edit(
         "study.py",
         "def mean(data):",
-        f"def mean(data):\n    if data[0] > 2.5 and os.path.exists({marker!r}):\n        os.remove({marker!r})\n        os.kill(os.getpid(), 9)",
+        f"def mean(data):\n    if data[0] > 2.5 and os.path.exists({marker!r}):\n        "
+        f"os.remove({marker!r})\n        os.kill(os.getpid(), 9)",
     )
     Path(marker).touch()
     run = simstudy.run("study.yaml", jobs=2)

@@ -170,3 +170,8 @@ def test_the_subset_selector_has_the_options_of_select():
 def test_bad_parameters_are_named(options, cause):
     with pytest.raises(InputError, match=cause):
         SequentialFeatureSelector(**options).fit(X, y)
+
+
+@pytest.mark.parametrize("kind", ALL)
+def test_a_constant_or_a_copy_is_never_selected(kind):
+    assert not {"one", "copy"} & set(kind().fit(X.assign(one=1.0, copy=X.b), y).get_feature_names_out())

@@ -194,3 +194,26 @@ def test_it_prints_no_p_value_and_keeps_names_as_text():
 def test_refusals(shape, options, cause):
     with pytest.raises(InputError, match=cause):
         select(*data(*shape), **options)
+
+
+def test_a_factor_beside_more_columns_than_rows():
+    X, y = data(100, 300)
+    assert select(pd.DataFrame(X).assign(kind=np.resize(list("abcdef"), 100)), y).selected[:2] == [0, 1]
+
+
+@pytest.mark.parametrize("backend", [None, "pyarrow"])
+def test_dates_and_durations_are_predicted_as_they_were_fitted(backend):
+    days = pd.date_range("2020", periods=80)
+    frame = pd.DataFrame({"day": days, "wait": pd.to_timedelta(data()[1], "h"), "kind": list("ab") * 40})
+    frame, y = frame.convert_dtypes(dtype_backend=backend) if backend else frame, np.arange(80) + data()[1]
+    np.testing.assert_allclose(select(frame, y, keep="day", size=2).predict(frame), y, atol=1e-5)
+
+
+@pytest.mark.parametrize("keys", [["kind", 0], ["kind", "y"], ["high", 0], ["kind", "high", 1]])
+def test_rows_sorted_by_several_keys_are_independent(keys):
+    X, y = data(200)
+    frame = pd.DataFrame(X).assign(kind=np.resize(list("abc"), 200), y=y, high=y > 0).sort_values(keys)
+    assert (
+        "merely sorted"
+        in select(frame.drop(columns=["y", "high"]), frame["high" if "high" in keys else "y"]).rows
+    )

@@ -72,7 +72,7 @@ def test_workbooks_and_parquet(selected):
     TABLE.to_parquet("table.parquet")
     for name in ("table.xlsx", "table.parquet"):
         assert selected(None, name=name)["coefficients"] == selected(CLEAN)["coefficients"]
-    assert "no column 'y'" in selected(None, "--sheet", "Notes", name="table.xlsx").err
+    assert "no rows below" in selected(None, "--sheet", "Notes", name="table.xlsx").err
 
 
 @pytest.mark.parametrize(
