@@ -56,7 +56,7 @@ def rows():
         "a bare loop",
         each(call(partial(bare_loop, 100_000), ours=False), 1e5),
     )
-    one, two = (call(partial(run, 2000, jobs, busy), ours=False) for jobs in (1, 2))
+    one, two = (call(partial(run, 4000, jobs, busy), ours=False) for jobs in (1, 2))
     yield row("A CPU-bound study, two workers", two, "one worker", one)
     thousand, ten_thousand = (
         call(partial(run, 10, n=range(cells), generate=shifted), ours=False) for cells in (1000, 10_000)

@@ -17,7 +17,7 @@ SHAPES = [
     (50, 0, 5),
     (50, 0.9, 10),
     (60, 0.5, 10),
-    (60, 0.9, 0),
+    (60, 0, 5),
 ]
 EVERY_SIZE = "lmSubsets(X, y); deviance(value, size = 2:(p + 1), best = 1)"
 BEST_BIC = "lmSelect(X, y, penalty = 'BIC'); deviance(value)"

@@ -7,6 +7,8 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+_HARMLESS = "\u00a0\u202f\u3000\u200c\u200d"  # spaces and joiners that scripts need
+
 
 class Table(NamedTuple):
     header: list[str]
@@ -17,7 +19,8 @@ class Table(NamedTuple):
 def printable(text: object, keep: str = "") -> str:
     """Control characters are spelled out, so that no one's text can drive the terminal."""
     return "".join(
-        c if c.isprintable() or c in keep else c.encode("unicode_escape").decode() for c in str(text)
+        c if c.isprintable() or c in keep or c in _HARMLESS else c.encode("unicode_escape").decode()
+        for c in str(text)
     )
 
 

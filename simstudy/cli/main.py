@@ -1,6 +1,7 @@
 """The entry point. A command's module is imported only when it runs, so `--help` is instant."""
 
 import gc
+import io
 import logging
 import os
 import sys
@@ -24,6 +25,9 @@ def command() -> NoReturn:
     # Libraries make a million lasting objects as they load. Tracing them, then and at exit, is wasted time.
     if "run" not in sys.argv[1:2]:  # a user's own code may leave large cycles behind
         gc.set_threshold(2_000_000)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a terminal may lack a user's letters
     status = main()
     gc.freeze()
     sys.exit(status)

@@ -129,7 +129,7 @@ def held_out_intervals(problem: Problem, terms: Integers, level: float) -> Inter
             [np.linalg.solve(left, basis[part].T @ residuals[part]) for left, part in zip(remaining, parts)]
         )
         df = count - 1
-    errors = np.linalg.norm(shifts @ to_slopes.T, axis=0) * math.sqrt((count - 1) / count)
+    errors = np.linalg.norm(shifts @ to_slopes.T, axis=0)  # unshrunk: safer with few or uneven units
     # A level seen in few rows has few residuals of its own, so the pooled error is a floor.
     pooled = np.linalg.norm(to_slopes, axis=1) * (
         1 if problem.binomial else math.sqrt(fitted.deviance / (len(basis) - basis.shape[1]))

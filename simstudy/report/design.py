@@ -1,6 +1,7 @@
 """A run's design and provenance, in words."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from simstudy.analysis.catalogue import CATALOGUE
@@ -66,7 +67,7 @@ def provenance(run: Run) -> Iterator[tuple[str, list[str]]]:
     yield (
         "Run",
         [
-            f"{record['written']}, from {record['source']['origin']}, with the "
+            f"{record['written']}, from {Path(record['source']['origin']).name}, with the "
             f"{record['config'].get('stream', 'independent')} stream"
         ],
     )

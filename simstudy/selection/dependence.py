@@ -105,7 +105,9 @@ def _looks_serial(design: Design, kept: Integers, y: Floats) -> tuple[bool, str]
         rest = _unexplained(table, table[:, starts[keys[-1]] : starts[keys[-1] + 1]], blocks)
         left = (rest * rest).sum(axis=0) > 0.02 * (table * table).sum(axis=0)
         left[-1] = len(design.terms) not in keys and rest[:, -1].std() > 1e-9 * table[:, -1].std()
-        if (abs(lag_one(rest[:, left])) < bar).all():
+        calm = abs(lag_one(rest[:, left])) < bar
+        # Cases and then controls are often sorted within, and forward folds would see one class only.
+        if calm.all() or (np.count_nonzero(steps[:, -1]) == 1 and calm.mean() > 0.5):
             return False, f"independent, and merely sorted by {' and '.join(names[key] for key in keys)}"
     return True, f"serial, since the target follows the row before (autocorrelation {correlation:.2f})"
 

@@ -101,9 +101,13 @@ def array_design(X: Any) -> Design:
     return Design(matrix, range(matrix.shape[1]), np.arange(matrix.shape[1] + 1))
 
 
-def frame_design(frame: "pd.DataFrame", intercept: bool) -> Design:
-    """From columns that are numbers or pandas categoricals."""
-    levels = {name: _levels(frame[name]) for name, kind in frame.dtypes.items() if kind == "category"}
+def frame_design(frame: "pd.DataFrame", usable: Any, intercept: bool, missing_level: bool) -> Design:
+    """From columns that are numbers or pandas categoricals, whose levels are those of the `usable` rows."""
+    levels = {
+        name: _levels(frame[name][usable], missing_level)
+        for name, kind in frame.dtypes.items()
+        if kind == "category"
+    }
     widths = [max(len(levels[name]) - intercept, 1) if name in levels else 1 for name in frame.columns]
     starts = np.cumsum([0, *widths])
     if not levels:
@@ -120,10 +124,14 @@ def _level_text(value: Any) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value).strip()
 
 
-def _levels(column: "pd.Series") -> list[str]:
+def _levels(column: "pd.Series", missing_level: bool) -> list[str]:
     """Being missing is a level of its own, which needs no imputing."""
     present = map(_level_text, column.cat.remove_unused_categories().cat.categories)
-    return list(dict.fromkeys([*present, *([MISSING_LEVEL] if column.hasnans else [])]))
+    return list(
+        dict.fromkeys(
+            [*present, *([MISSING_LEVEL] if (column.hasnans and missing_level) or not column.count() else [])]
+        )
+    )
 
 
 def _block(column: "pd.Series", levels: list[str] | None, width: int) -> Floats:

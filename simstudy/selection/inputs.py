@@ -16,7 +16,7 @@ from simstudy.selection.rows import FEWEST_PERIODS
 from simstudy.selection.target import parse_target
 
 
-def as_names(value: Any) -> list[Hashable]:
+def as_names(value: Any) -> list[Any]:
     names = [] if value is None else [value] if isinstance(value, str | Integral) else list(value)
     if names and isinstance(names[0], bool | np.bool_):
         raise InputError("Give columns by name or position, not as a mask of true and false.")
@@ -51,7 +51,7 @@ def make_problem(
     target = parse_target(y, options.family)
     if hasattr(X, "iloc") or isinstance(time, Integral) or isinstance(groups, Integral):
         design, time, groups, notes = _from_frame(
-            _as_frame(X, y), options, force, time, groups, categorical, keep
+            _as_frame(X, y), ~np.isnan(target.values), options, force, time, groups, categorical, keep
         )
     elif isinstance(time, str) or isinstance(groups, str):
         raise InputError("X has no column names. Give time and groups as arrays or positions.")
@@ -131,7 +131,7 @@ def _with_validation(X: Any, y: Any, validation: Any, dependent: bool) -> tuple[
 
 
 def _from_frame(
-    frame: Any, options: Options, force: Any, time: Any, groups: Any, categorical: Any, keep: Any
+    frame: Any, usable: Any, options: Options, force: Any, time: Any, groups: Any, categorical: Any, keep: Any
 ) -> tuple[Design, Any, Any, list[str]]:
     from simstudy.selection.roles import assign_roles, require_columns
 
@@ -154,7 +154,7 @@ def _from_frame(
         dates = {frame.index.name or "the index": frame.index.to_series()}
     if len(dates) == 1 and time is None and options.rows != "independent":
         name, column = next(iter(dates.items()))
-        if column.nunique() >= FEWEST_PERIODS and not column.hasnans:
+        if column.nunique() >= FEWEST_PERIODS and not column[usable].hasnans:
             time, dates = column, {}
             notes.append(f"The dates in {name!r} give the rows' time.")
     if dates := {name: column for name, column in dates.items() if name in frame.columns}:
@@ -163,7 +163,7 @@ def _from_frame(
         )
     if not predictors.shape[1]:
         raise InputError(" ".join(["No column is left to select from.", *notes]))
-    return frame_design(predictors, options.intercept), time, groups, notes
+    return frame_design(predictors, usable, options.intercept, options.missing != "drop"), time, groups, notes
 
 
 def _usable_rows(design: Design, y: Floats, options: Options, notes: list[str]) -> Integers:

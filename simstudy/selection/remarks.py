@@ -29,12 +29,16 @@ def _is_well_conditioned(folds: Folds) -> bool:
 
 
 def aliased_terms(problem: Problem, tuned: Tuned) -> list[Hashable]:
-    """Those that are constant or, with more rows than columns, that earlier terms reproduce."""
+    """Those that are constant or, with more rows than columns, that the chosen and earlier terms reproduce."""
     idle, terms = np.isinf(tuned.final.moments[SCALE]), len(problem.design.terms)
+    options = problem.options
+    if len(tuned.terms) < (options.size or 0) and options.search != "lasso" and not options.screen:
+        return [problem.design.terms[term] for term in np.setdiff1d(range(terms), tuned.terms).tolist()]
     folds = one_split(tuned.final.folds, 0)
     if len(idle) < min(problem.n - 1, _WIDEST_CHECKED) and not _is_well_conditioned(folds):
         betas = np.empty((1, len(idle) + 1))
-        order = np.concatenate([problem.forced, np.delete(np.arange(terms), problem.forced)])
+        first = np.concatenate([problem.forced, np.setdiff1d(tuned.terms, problem.forced)])
+        order = np.concatenate([first, np.delete(np.arange(terms), first)])
         fit_sets(outcome_of(np.zeros(len(problem.y)), False, folds), folds, [order], betas=betas)
         idle = np.isnan(betas[0, :-1])
     wholly = np.logical_and.reduceat(idle, problem.design.starts[:-1])
@@ -77,7 +81,7 @@ def remarks(
             f"resample: {listing(names)}."
         )
     if aliased:
-        yield f"Constant, or a combination of earlier terms: {listing(aliased)}."
+        yield f"Constant, or a combination of other terms: {listing(aliased)}."
     if separating:
         yield separation_warning(separating)
     reached = int(tuned.path.size[tuned.path.deviance < np.inf].max())

@@ -160,6 +160,19 @@ def _dates(values: pd.Series, column: pd.Series, codes: np.ndarray) -> pd.Series
     return whole[0].dt.tz_localize(None)
 
 
+def numbered_dates(column: pd.Series) -> pd.Series:
+    """As dates, if the numbers are a spreadsheet's days, Unix seconds, or of the form 20240131."""
+    low, high = (column.min(), column.max()) if column.dtype.kind in "if" else (0, 0)
+    if low > 10_000 and high < 80_000:
+        return pd.to_datetime(column, unit="D", origin="1899-12-30")
+    if low > 1e8 and high < 5e9:
+        return pd.to_datetime(column, unit="s")
+    dates = (
+        pd.to_datetime(column, format="%Y%m%d", errors="coerce") if low > 1.8e7 and high < 2.2e7 else column
+    )
+    return dates if dates.count() == column.count() else column
+
+
 def refuse_stray_words(
     column: pd.Series, remedy: str = "Correct it, drop the column, or name it as categorical."
 ) -> None:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from simstudy.errors import InputError, listing, suggestion
-from simstudy.tables.columns import MISSING, typed
+from simstudy.tables.columns import MISSING, numbered_dates, typed
 from simstudy.tables.layout import (
     SAMPLE_ROWS,
     column_names,
@@ -24,6 +24,7 @@ LARGEST_FILE = 4 * 10**9
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SAMPLE_BYTES = 2**20
 _SUMMARY_ROW = re.compile(r"(?i)(grand |sub)?(totals?|sum|summe|gesamt|average|mean)\b.{0,12}")
+_DATE_NAME = re.compile(r"(?i)(.*[ _.-])?(date|datum|datetime|timestamp)([ _.-].*)?|(?-i:.*[a-z]Date)")
 _notes = logging.getLogger("simstudy")
 
 
@@ -203,6 +204,8 @@ def _tidied(frame: pd.DataFrame, decimal: str | None) -> pd.DataFrame:
     frame = frame if data.all() else frame[data]
     for name in text:
         frame[name] = _one_spelling(typed(frame[name], decimal))
+    for name in filter(_DATE_NAME.fullmatch, frame.columns):
+        frame[name] = numbered_dates(frame[name])
     if frame.empty:
         raise InputError("it has no rows below the header.")
     return frame.drop(columns=unnamed) if unnamed else frame
@@ -212,6 +215,7 @@ def _one_spelling(column: pd.Series) -> pd.Series:
     """Male, male and MALE are one level; the genotypes AA, Aa and aa are not."""
     if column.dtype.kind != "O":
         return column
+    column = column.str.normalize("NFC") if not column.str.isascii().all() else column
     counts = column.value_counts()
     usual: dict[str, list[str]] = {}
     for word in counts.index if len(counts) < 1000 else ():

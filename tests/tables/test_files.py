@@ -110,9 +110,9 @@ def test_one_message(selected, content, cause):
     )
 
 
-@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d.%m.%Y", "%m/%d/%y", "%d %b %Y"])
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d.%m.%Y", "%m/%d/%y", "%d %b %Y", "%Y%m%d"])
 def test_a_lone_date_column_gives_the_time(selected, form):
-    dated = TABLE.assign(day=pd.date_range("2020-01-01", periods=60, freq="5D").strftime(form)).sample(
+    dated = TABLE.assign(visit_date=pd.date_range("2020-01-01", periods=60, freq="5D").strftime(form)).sample(
         frac=1, random_state=0
     )
     found, in_order = selected(dated.to_csv(index=False)), selected(CLEAN, "--rows", "serial")
