@@ -46,7 +46,7 @@ def rows():
         audit(data[0][:70, :20], data[1][:70], permutations=2, bootstraps=2, **options)
         yield row(f"Audit, {name}", call(partial(audit, *data, **options), ours=False))
     with tempfile.TemporaryDirectory() as folder:
-        X, y = regression(570_000, 20)
+        X, y = regression(500_000, 20)
         frame = (
             pd.DataFrame(X.round(6)).add_prefix("x").assign(y=y.round(3), kind=np.where(y > 0, "high", "low"))
         )

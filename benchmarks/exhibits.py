@@ -26,5 +26,6 @@ def rows():
             shutil.copytree(ROOT / folder, Path(copy, folder))
         for config in Path(copy, "configs").iterdir():
             config.write_text(re.sub(r"(?m)^replications: \d+", r"\g<0>0", config.read_text()))
+        process(*SIMSTUDY, "reproduce", "--set", "replications=5", cwd=copy, budget=0)  # compiles
         ours = process(*SIMSTUDY, "reproduce", cwd=copy)
     yield row("`reproduce`, ten times the replications", ours, "NumPy, two threads", process(*PEER, 10))

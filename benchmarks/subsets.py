@@ -40,7 +40,10 @@ def rows():
         for p, correlation, signals in SHAPES:
             X, y = regression(500, p, correlation, signals)
             theirs, deviance = in_r("lmSubsets", expression, X, y)
-            if theirs:
+            if theirs and (
+                ours is every_size or select(X, y, search="best_subset", criterion="bic").selected
+            ):
+                # lmSelect never returns the model of no terms
                 np.testing.assert_allclose(ours(X, y, 2), deviance, rtol=1e-8)
             one, two = (call(partial(ours, X, y, jobs)) for jobs in (1, 2))
             times.append([one.seconds, two.seconds, theirs.seconds if theirs else np.nan])

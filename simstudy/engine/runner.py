@@ -1,7 +1,6 @@
 """Run a planned study from start to stored tables."""
 
 import logging
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -79,9 +78,8 @@ def run_plan(
 def run_together(plans: Mapping[Path, Plan], jobs: int | None) -> list[Run]:
     """Recompute several studies side by side, which keeps cores busy while a sequential stream is drawn."""
     workers = job_count(jobs)
-    share = math.ceil(workers / len(plans))
     return Pool(min(workers, len(plans))).map(
-        lambda out: run_plan(plans[out], out, share, recompute=True), plans
+        lambda out: run_plan(plans[out], out, workers, recompute=True), plans
     )
 
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from simstudy.errors import listing
 from simstudy.inference.bootstrap import block_length
+from simstudy.selection.description import describe_search
 from simstudy.selection.remarks import GUESSED_SERIAL
-from simstudy.selection.result import describe_search
 from simstudy.text import Table, paragraph, text_table
 
 if TYPE_CHECKING:

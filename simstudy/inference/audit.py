@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -168,16 +168,18 @@ def _tasks(function: Callable[[np.random.Generator], Any], key: int, count: int)
     ]
 
 
-def _repeat(pool: Pool, *kinds: list[Task], total: int) -> Iterator[list[Any]]:
-    """The results of each kind of task."""
-    done = []
+def _repeat(pool: Pool, *kinds: list[Task], total: int) -> list[list[Any]]:
+    """The results of each kind of task. The kinds take turns, since bootstraps hold the interpreter lock more."""
+    turns = sorted(
+        (place / len(tasks), kind, place) for kind, tasks in enumerate(kinds) for place in range(len(tasks))
+    )
+    done: list[list[Any]] = [[] for _ in kinds]
     with progress_bar("audit", total, "searches") as progress:
-        for results in pool.results((task for tasks in kinds for task in tasks), ordered=True):
-            done.append(results)
+        tasks = (kinds[kind][place] for _, kind, place in turns)
+        for results, (_, kind, _) in zip(pool.results(tasks, ordered=True), turns):
+            done[kind] += results
             progress.update(len(results))
-    for tasks in kinds:
-        yield [result for results in done[: len(tasks)] for result in results]
-        del done[: len(tasks)]
+    return done
 
 
 def _intervals(

@@ -1,5 +1,6 @@
 """Compile kernels, and cache the machine code where it cannot go stale."""
 
+import gc
 import hashlib
 import logging
 import os
@@ -23,6 +24,9 @@ Flags = NDArray[np.bool_]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 integer: Any = np.int64  # around a constant argument, for which numba would compile its callee again
+
+# glibc gives freed memory back, and pays page faults for it anew, until it has seen a block this large freed.
+np.empty(30_000_000, np.uint8)
 
 _HERE = Path(__file__).parent
 
@@ -113,17 +117,26 @@ def by_type(implementations: dict[type, Any]) -> Any:
     return operation
 
 
-class _CompilingNotice(event.Listener):
-    given = False
+class _WhileCompiling(event.Listener):
+    """Says so once, and pauses the garbage collector, which would add a quarter to the time."""
+
+    announced, depth, collecting = False, 0, False
 
     def on_start(self, started: Any) -> None:
-        if not self.given and started.data["dispatcher"].py_func.__module__.startswith(__package__):
-            self.given = True
-            later = "later runs reuse them" if _cache_folder() else "set NUMBA_CACHE_DIR to keep them"
-            logging.getLogger("simstudy").info(f"Compiling numba kernels; {later}.")
+        if not self.depth and started.data["dispatcher"].py_func.__module__.startswith(__package__):
+            self.collecting = gc.isenabled()
+            gc.disable()
+            if not self.announced:
+                self.announced = True
+                later = "later runs reuse them" if _cache_folder() else "set NUMBA_CACHE_DIR to keep them"
+                logging.getLogger("simstudy").info(f"Compiling numba kernels; {later}.")
+        self.depth += 1
 
     def on_end(self, ended: Any) -> None:
-        pass
+        self.depth -= 1
+        if not self.depth and self.collecting:
+            self.collecting = False
+            gc.enable()
 
 
-event.register("numba:compile", _CompilingNotice())
+event.register("numba:compile", _WhileCompiling())

@@ -17,6 +17,7 @@ class Folds(NamedTuple):
     columns: Floats  # (1 or F, c, n) standardised; one copy for each split if values were imputed
     starts: Integers  # (T + 1,) each term's first column
     training: Floats  # (F, n) 1 or 0
+    rows: Integers  # (F,) the number of training rows
     test_rows: Integers
     test_starts: Integers  # (F + 1,)
     centres: Floats  # (F, c) training means; 0 without an intercept
@@ -75,6 +76,20 @@ def standardise(
         moments[0, j], moments[1, j] = mean + missed / unit, 1 / (factor * unit)
         moments[2, j] = missing
     return moments
+
+
+@kernel
+def split_masks(places: Integers, bounds: Integers) -> tuple[Floats, Integers, Integers]:
+    """`training`, `test_rows` and `test_starts`, from splits that test no row twice. See selection.rows.Splits."""
+    training, test_rows = np.empty((len(bounds), len(places))), np.empty(len(places) + 1, np.int64)
+    test_starts, count = np.empty(len(bounds) + 1, np.int64), 0
+    for f in range(len(bounds)):
+        test_starts[f] = count
+        for i in range(len(places)):
+            training[f, i], test_rows[count] = (places[i] < bounds[f, 0]) | (places[i] >= bounds[f, 3]), i
+            count += (bounds[f, 1] <= places[i]) & (places[i] < bounds[f, 2])
+    test_starts[-1] = count
+    return training, test_rows, test_starts
 
 
 @kernel

@@ -15,9 +15,9 @@ from simstudy.kernels.compiler import Flags, Floats, Integers, glue, routine, st
 from simstudy.kernels.folds import Folds, training_column
 from simstudy.kernels.scores import DEVIANCE, FLOOR, RANK, UNSURE
 from simstudy.kernels.tolerances import ALIASED, PERFECT_LINEAR, REFRESH
-from simstudy.kernels.vectors import add_multiple, dot, fill, rescale, set_multiple
+from simstudy.kernels.vectors import dot, fill, set_multiple
 
-CENTRE, TOTAL, SMALLEST_PIVOT, DUAL_SIZE, ALIASES, _STATES = 4, 5, 6, 7, 8, 9
+CENTRE, TOTAL, SMALLEST_PIVOT, DUAL_SIZE, ALIASES, PER_LENGTH, _STATES = 4, 5, 6, 7, 8, 9, 10
 
 # The Gram matrix's error in a deviance is about 1e-16 / (smallest pivot * unexplained share).
 _GRAM_LIMIT = 1e-7
@@ -58,7 +58,7 @@ class Linear(NamedTuple):
 def open_linear(outcome: Continuous, folds: Folds, f: int, capacity: int) -> Linear:
     """A model on split f, which `extend` makes ready."""
     source, training, starts = folds.columns[f % len(folds.columns)], folds.training[f], folds.starts
-    (c, n), terms, rows = source.shape, len(starts) - 1, dot(training, training)
+    (c, n), terms, rows = source.shape, len(starts) - 1, folds.rows[f]
     test_rows, gram = folds.test_rows[folds.test_starts[f] : folds.test_starts[f + 1]], folds.grams[f]
     widest, m, t = 1, 0 if len(gram) else n, len(test_rows)
     for term in range(terms):
@@ -141,12 +141,13 @@ def _enter_from_gram(model: Linear, k: int, j: int) -> None:
     """One step of a Cholesky factorisation."""
     basis, state = model.basis, model.state
     row, norms, cross, length = basis.loadings[k], basis.norms, basis.cross, math.sqrt(basis.norms[j])
+    state[PER_LENGTH] = 1 / length
     subtract_rows(row, model.gram[j], basis.loadings[:k, j], basis.loadings)
-    effect, doubtful, norms[j] = cross[j] / length, 0, 0.0
-    rescale(row, 1 / length)
+    per_length = state[PER_LENGTH]  # read back, or the compiler would divide in the loop
+    effect, doubtful, norms[j] = cross[j] * per_length, 0, 0.0
     for other in range(len(row)):
         free = norms[other] > 0
-        loading = row[other] = row[other] if free else 0.0
+        loading = row[other] = row[other] * per_length if free else 0.0
         norm = norms[other] = max(norms[other] - loading * loading, 1e-300) if free else 0.0
         cross[other] -= loading * effect
         doubtful += free & (norm < REFRESH)
@@ -184,6 +185,7 @@ def _add_column(model: Linear, j: int) -> None:
     else:
         enter(basis, model.columns, k, j)
         state[DEVIANCE] = max(dot(basis.residual, basis.residual), state[FLOOR])
+        state[PER_LENGTH] = 1 / basis.loadings[k, j]
     state[RANK], state[DUAL_SIZE] = k + 1, 0
     column, direction, source = model.test_columns[k], model.test_directions[k], model.source[j]
     centre = model.centres[j]
@@ -192,8 +194,10 @@ def _add_column(model: Linear, j: int) -> None:
         column[i] = source[np.uint64(test_rows[i])] - centre
     if len(column):
         subtract_rows(direction, column, basis.loadings[:k, j], model.test_directions)
-        rescale(direction, 1 / basis.loadings[k, j])
-        add_multiple(model.predictions, basis.effects[k], direction)
+        per_length, effect, predictions = state[PER_LENGTH], basis.effects[k], model.predictions
+        for i in range(len(direction)):
+            direction[i] *= per_length
+            predictions[i] += effect * direction[i]
     widest, loadings = len(model.scratch) // 2, basis.loadings[k]
     for term in range(len(model.included) if widest > 1 else 0):
         first = model.starts[term]

@@ -45,7 +45,7 @@ class Logistic(NamedTuple):
 def open_logistic(outcome: Binary, folds: Folds, f: int, capacity: int) -> Logistic:
     """A model on split f, which `extend` makes ready."""
     source, training, starts = folds.columns[f % len(folds.columns)], folds.training[f], folds.starts
-    (c, n), m = source.shape, int(dot(training, training))
+    (c, n), m = source.shape, folds.rows[f]
     test_rows = folds.test_rows[folds.test_starts[f] : folds.test_starts[f + 1]]
     columns, y, centred = np.empty((c + 1, m)), np.empty(m), np.empty(n)
     for j in range(c + 1):

@@ -55,7 +55,7 @@ def _log(trail: Trail, f: int, term: int) -> Integers:
 def _record(model: Model, tested: Floats, rules: Rules, trail: Trail, f: int, size: int) -> float:
     """Keep the model if it is the best of its size, and return its score."""
     state, kept = model.state, trail.sizes[f]
-    value = score(rules.charges[f % len(rules.charges)], state[DEVIANCE], int(state[RANK]), size)
+    value = score(rules.charges[min(f, len(rules.charges) - 1)], state[DEVIANCE], int(state[RANK]), size)
     trail.counts[f, DOUBTFUL] = state[UNSURE]
     if size < kept.shape[1] and (value < kept[SCORE, size] or size == len(rules.forced)):
         kept[DEVIANCE, size], kept[RANK, size], kept[SCORE, size] = state[DEVIANCE], state[RANK], value
@@ -70,12 +70,12 @@ def _least(values: Floats) -> int:
     bits, least = values.view(np.int64), 0x7FF0000000000000  # positive floats sort as their bits do,
     for i in range(len(bits)):  # and a minimum of integers vectorises
         least = min(least, bits[i])
-    if least < 0x7FF0000000000000:
-        bar = np.int64(least).view(np.float64) * (1 + TIE)
-        for i in range(len(values)):
-            if values[i] <= bar:
-                return i
-    return -1
+    if least == 0x7FF0000000000000:
+        return -1
+    bar, first = np.int64(least).view(np.float64) * (1 + TIE), len(values)
+    for i in range(len(values)):  # leaving early would cost a mispredicted branch
+        first = min(first, i if values[i] <= bar else len(values))
+    return first if first < len(values) else -1
 
 
 @inner_loop
@@ -130,6 +130,20 @@ def _begin(model: Model, tested: Floats, rules: Rules, trail: Trail, f: int) -> 
     return _record(model, tested, rules, trail, f, len(rules.forced))
 
 
+@routine
+def _go_forward(model: Model, tested: Floats, rules: Rules, trail: Trail, f: int, bounds: Floats) -> None:
+    """A routine of its own, since counting references would take a tenth of each step."""
+    charges, moves = rules.charges[min(f, len(rules.charges) - 1)], trail.moves[f]
+    for size in range(len(rules.forced), trail.sizes.shape[2] - 1):
+        moves[size], _ = _best_addition(model, charges, size, bounds)
+        if moves[size] < 0 or model.state[UNSURE]:
+            break
+        extend(model, moves[size : size + 1], ONWARD)
+        trail.counts[f, MADE] += 1
+        trail.counts[f, EXAMINED] += len(bounds) - size
+        _record(model, tested, rules, trail, f, size + 1)
+
+
 @kernel
 def forward(outcome: Outcome, folds: Folds, rules: Rules, trail: Trail) -> None:
     bounds = np.empty(len(folds.starts) - 1)
@@ -137,13 +151,7 @@ def forward(outcome: Outcome, folds: Folds, rules: Rules, trail: Trail) -> None:
         model = open_model(outcome, folds, f, rules.capacity)
         tested = gathered(outcome.y, model.test_rows)
         _begin(model, tested, rules, trail, f)
-        for size in range(len(rules.forced), trail.sizes.shape[2] - 1):
-            term, _ = _best_addition(model, rules.charges[f % len(rules.charges)], size, bounds)
-            if term < 0 or model.state[UNSURE]:
-                break
-            extend(model, _log(trail, f, term), ONWARD)
-            trail.counts[f, EXAMINED] += len(bounds) - size
-            _record(model, tested, rules, trail, f, size + 1)
+        _go_forward(model, tested, rules, trail, f, bounds)
 
 
 @kernel
@@ -160,7 +168,9 @@ def screening(outcome: Outcome, folds: Folds, rules: Rules, trail: Trail, skip_a
                 deviance, rank = addition(model, term)
                 trail.counts[f, EXAMINED] += 1
                 if rank > model.state[RANK]:
-                    scores[term] = score(rules.charges[f % len(rules.charges)], deviance, rank, size + 1)
+                    scores[term] = score(
+                        rules.charges[min(f, len(rules.charges) - 1)], deviance, rank, size + 1
+                    )
         while size < trail.sizes.shape[2] - 1:
             term = _least(scores)
             if term < 0:
@@ -173,7 +183,7 @@ def screening(outcome: Outcome, folds: Folds, rules: Rules, trail: Trail, skip_a
             deviance, rank = addition(model, term)
             if (
                 rank > model.state[RANK]
-                and score(rules.charges[f % len(rules.charges)], deviance, rank, size + 1) < np.inf
+                and score(rules.charges[min(f, len(rules.charges) - 1)], deviance, rank, size + 1) < np.inf
             ):
                 extend(model, _log(trail, f, term), ONWARD)
                 size += 1
@@ -195,7 +205,9 @@ def backward(outcome: Outcome, folds: Folds, rules: Rules, trail: Trail, movable
                 size += 1
         while size > len(rules.forced):
             _record(model, tested, rules, trail, f, size)
-            term, _ = _best_removal(model, movable, rules.charges[f % len(rules.charges)], size, bounds)
+            term, _ = _best_removal(
+                model, movable, rules.charges[min(f, len(rules.charges) - 1)], size, bounds
+            )
             if term < 0 or model.state[UNSURE]:
                 break
             trail.counts[f, EXAMINED] += size - len(rules.forced)
@@ -210,7 +222,10 @@ def hybrid(outcome: Outcome, folds: Folds, rules: Rules, trail: Trail, movable: 
     """The best single addition or removal, for as long as one improves the score."""
     bounds = np.empty(len(movable))
     for f in range(len(folds.training)):
-        model, charges = open_model(outcome, folds, f, rules.capacity), rules.charges[f % len(rules.charges)]
+        model, charges = (
+            open_model(outcome, folds, f, rules.capacity),
+            rules.charges[min(f, len(rules.charges) - 1)],
+        )
         tested = gathered(outcome.y, model.test_rows)
         now, size, stalled = _begin(model, tested, rules, trail, f), len(rules.forced), False
         while trail.counts[f, MADE] < trail.moves.shape[1] and not model.state[UNSURE]:

@@ -51,7 +51,17 @@ def whole_folds(columns: Floats, starts: Integers, intercept: bool, gram: bool =
     """The one split that trains on every row of these standardised columns (c, n)."""
     c, n = columns.shape
     grams = gram_matrices(columns[None]) if gram else np.empty((1, 0, 0))
-    return Folds(columns[None], starts, _ones(n), _NO_ROWS, _NO_TESTS, np.zeros((1, c)), grams, intercept)
+    return Folds(
+        columns[None],
+        starts,
+        _ones(n),
+        np.array([n]),
+        _NO_ROWS,
+        _NO_TESTS,
+        np.zeros((1, c)),
+        grams,
+        intercept,
+    )
 
 
 def split_folds(
@@ -60,9 +70,10 @@ def split_folds(
     """columns: (1 or F, c, n). `whole_grams` are their inner products over all rows, if Gram matrices are wanted."""
     training, c = masks[0], columns.shape[1]
     sums = training @ columns[0].T if intercept and len(columns) == 1 else np.zeros((len(training), c))
+    rows = training.sum(axis=1).astype(np.int64)
     side = 0 if whole_grams is None else c
-    centres, grams = sums / training.sum(axis=1)[:, None], np.empty((len(training), side, side))
-    folds = Folds(columns, starts, training, masks[1], masks[2], centres, grams, intercept)
+    centres, grams = sums / rows[:, None], np.empty((len(training), side, side))
+    folds = Folds(columns, starts, training, rows, masks[1], masks[2], centres, grams, intercept)
     if whole_grams is not None:
         fill_grams(folds, whole_grams)
     return folds
@@ -141,6 +152,7 @@ def one_split(folds: Folds, f: int, terms: Integers | None = None) -> Folds:
         columns,
         starts,
         folds.training[f : f + 1],
+        folds.rows[f : f + 1],
         test_rows,
         np.array([0, len(test_rows)]),
         centres,

@@ -42,7 +42,7 @@ class Brancher(ABC):
 
     def __init__(self, job: Job, folds: Folds, criterion: str | None, sizes: tuple[int, int]) -> None:
         self.job, self.folds, self.largest, self.examined = job, folds, sizes[1], 0
-        self.rows, self.terms = int(folds.training.sum()), len(folds.starts) - 1
+        self.rows, self.terms = int(folds.rows[0]), len(folds.starts) - 1
         self.widths, self.capacity = np.diff(folds.starts), job.capacity(folds, self.rows, self.largest)
         slots = 1 if criterion or sizes[0] == sizes[1] else self.largest + 1
         idle = max(0, len(job.forced) - int(self.refit([job.forced])[1, 0])) if len(job.forced) else 0

@@ -22,10 +22,10 @@ class Scale(NamedTuple):
 
 
 def _log_choices(scale: Scale, size: Any) -> Any:
-    """The log of the number of subsets of each size, held at its peak so that a larger model never pays less."""
-    chosen = np.clip(size - scale.forced, 0, scale.candidates // 2)
+    """The log of the number of subsets of each size."""
+    chosen = np.clip(size - scale.forced, 0, scale.candidates)
     steps = np.arange(chosen.max(initial=0))
-    return np.concatenate([[0], np.log((scale.candidates - steps) / (steps + 1)).cumsum()])[chosen]
+    return np.concatenate([[0], np.log((scale.candidates - steps) / (steps + 1)).cumsum().clip(0)])[chosen]
 
 
 def _per_parameter(name: str, n: int) -> float:

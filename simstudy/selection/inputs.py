@@ -1,6 +1,6 @@
 """What users pass to `select`, turned into a problem."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
 
@@ -11,7 +11,7 @@ from simstudy.kernels.compiler import Floats, Integers
 from simstudy.selection.dependence import codes
 from simstudy.selection.design import Design, array_design, frame_design
 from simstudy.selection.options import Options
-from simstudy.selection.problem import NO_TERMS, Problem, require_feasible
+from simstudy.selection.problem import Problem, require_feasible
 from simstudy.selection.rows import FEWEST_PERIODS
 from simstudy.selection.target import parse_target
 
@@ -64,9 +64,7 @@ def make_problem(
         target.values if len(kept) == len(target.values) else target.values[kept],
         target.classes,
         options,
-        np.array(sorted({design.position(name, "force") for name in as_names(force)}), np.int64)
-        if len(as_names(force))
-        else NO_TERMS,
+        np.array(sorted({design.position(name, "force") for name in as_names(force)}), np.int64),
         None if time is None else codes(_picked(time, kept), "time"),
         None if groups is None else codes(_picked(groups, kept), "groups"),
         int((kept >= n).sum()) if validation is not None else 0,

@@ -66,6 +66,7 @@ def _at_once(first: Problem, X: Floats, y: Floats) -> Fits:
         columns,
         first.design.starts,
         training,
+        np.full(block, n),
         none,
         np.zeros(block + 1, np.int64),
         np.zeros((block, p)),

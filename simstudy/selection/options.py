@@ -1,6 +1,7 @@
 """The validated choices that make up a search."""
 
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any
 
 from simstudy.errors import InputError
@@ -74,16 +75,16 @@ class Options:
     loss: str = "deviance"
     validation: float = 0.25
 
-    @property
+    @cached_property
     def tuned_by(self) -> str | None:
         """The criterion, unless a size or penalty fixes the choice."""
         return self.criterion if self.size is None and self.penalty is None else None
 
-    @property
+    @cached_property
     def resampled(self) -> bool:
         return self.tuned_by in RESAMPLED
 
-    @property
+    @cached_property
     def ranked_by(self) -> str:
         return self.criterion if self.tuned_by in INFORMATION else "aic"
 
@@ -92,9 +93,13 @@ _DEFAULTS = vars(Options())
 
 
 def parse_options(given: dict[str, Any]) -> Options:
-    options = Options(
-        **{name: _checked(name, value) for name, value in given.items() if value is not _DEFAULTS[name]}
-    )
+    checked = ((name, _checked(name, value)) for name, value in given.items() if value is not _DEFAULTS[name])
+    return _consistent(tuple(checked))
+
+
+@lru_cache(64)  # a loop may call `select` for each of many small data sets
+def _consistent(checked: tuple[tuple[str, Any], ...]) -> Options:
+    options = Options(**dict(checked))
     lasso = options.search == "lasso"
     for wrong, cause in (
         (options.size is not None and options.penalty is not None, "Give size or penalty, not both."),

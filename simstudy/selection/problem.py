@@ -14,7 +14,6 @@ from simstudy.selection.design import Design
 from simstudy.selection.options import INFORMATION, Options
 from simstudy.selection.rows import Rows, Splits
 
-NO_TERMS = np.empty(0, np.int64)
 _CROWDED = 0.9  # columns per row, past which a criterion would reward saturating the fit
 
 
@@ -25,7 +24,7 @@ class Problem:
     y: Floats
     classes: tuple[Any, Any] | None
     options: Options
-    forced: Integers = field(default_factory=lambda: NO_TERMS)
+    forced: Integers = field(default_factory=lambda: np.empty(0, np.int64))
     time: Integers | None = None
     groups: Integers | None = None
     held_out: int = 0  # the last rows are a validation set of the user's own
@@ -39,6 +38,11 @@ class Problem:
     @property
     def binomial(self) -> bool:
         return self.classes is not None
+
+    @property
+    def is_folded(self) -> bool:
+        """Whether choosing the size splits the rows, so that it matters how they depend on each other."""
+        return self.options.resampled and not self.held_out
 
     @cached_property
     def rows(self) -> Rows:
@@ -115,7 +119,7 @@ def require_feasible(problem: Problem) -> None:
         )
     if options.loss == "misclassification" and not problem.binomial:
         raise InputError("loss='misclassification' needs a target of two classes.")
-    if options.resampled and not problem.held_out:
+    if problem.is_folded:
         problem.rows.require(options.folds if options.criterion == "cv" else 2)
     if options.search == "backward":
         splits = problem.splits()

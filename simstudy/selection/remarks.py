@@ -72,7 +72,7 @@ def remarks(
 ) -> Iterator[str]:
     options, design, size = problem.options, problem.design, len(tuned.terms)
     yield from problem.notes
-    if options.resampled and not problem.held_out and problem.rows.guessed:
+    if problem.is_folded and problem.rows.guessed:
         yield GUESSED_SERIAL
     if (missing := tuned.final.moments[MISSING]).any():
         names = [design.terms[term] for term in owners(design.starts, np.flatnonzero(missing))]

@@ -8,6 +8,7 @@ import numpy as np
 
 from simstudy.errors import InputError
 from simstudy.kernels.compiler import Floats, Integers
+from simstudy.kernels.folds import split_masks
 from simstudy.parallel.streams import keyed_generator
 
 FEWEST_PERIODS = 12
@@ -24,10 +25,8 @@ class Splits(NamedTuple):
 
     def masks(self, chosen: slice) -> tuple[Floats, Integers, Integers]:
         """Training weights (F, n), the test rows of one split after another, and where each split's begin."""
-        below, first, last, resume = self.bounds[chosen].T[:, :, None]
-        training = (self.places < below) | (self.places >= resume)
-        owners, test_rows = np.nonzero((self.places >= first) & (self.places < last))
-        return training.astype(float), test_rows.copy(), np.searchsorted(owners, np.arange(len(training) + 1))
+        training, test_rows, test_starts = split_masks(self.places, np.ascontiguousarray(self.bounds[chosen]))
+        return training, test_rows[: test_starts[-1]], test_starts
 
     def after_whole(self) -> "Splits":
         """With a first split that trains on every row."""

@@ -44,7 +44,7 @@ def _terms_after(moves: Integers, made: Floats, only_adds: bool, size: int) -> I
 
 def trail_of(job: Job, folds: Folds, search: str, largest: int) -> Trail:
     count, terms = len(folds.training), len(folds.starts) - 1
-    rows = folds.training.sum(axis=1).astype(int).tolist()
+    rows = folds.rows.tolist()
     reach = (
         terms
         if search == "backward"

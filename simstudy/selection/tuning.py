@@ -181,7 +181,7 @@ def _fixed_entry(path: Path, job: Job) -> int:
 def full_variance(y: Floats, final: Batch) -> float:
     """The residual variance of the linear model of all columns; NaN if that leaves no degrees of freedom."""
     folds = one_split(final.folds, 0)
-    rows = folds.training.sum() - folds.intercept
+    rows = folds.rows[0] - folds.intercept
     if folds.columns.shape[1] > 2 * rows:
         return math.nan
     deviance, rank, _ = fit_sets(outcome_of(y, False, folds), folds, [np.arange(len(folds.starts) - 1)])[:, 0]
