@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import simstudy
-from benchmarks.timing import SIMSTUDY, Cost, call, process, row
+from benchmarks.timing import SIMSTUDY, Cost, call, process, regression, row
 
 REPLICATIONS = 10_000
 CONFIG = {
@@ -25,6 +25,11 @@ def plain_loop():
     for _ in range(REPLICATIONS):
         X = rng.standard_normal((100, 50))
         simstudy.select(X, X[:, :5].sum(axis=1) + rng.standard_normal(100), criterion="bic")
+
+
+def loop_over(data_sets):
+    for X, y in data_sets:
+        simstudy.select(X, y, criterion="bic")
 
 
 def kernel_time(function):
@@ -49,6 +54,13 @@ def rows():
     yield row(
         "The same with `select` in a Python loop, NumPy's draws included",
         call(plain_loop),
+        "the study's kernels",
+        kernels,
+    )
+    drawn = [regression(100, 50, seed=seed) for seed in range(REPLICATIONS)]
+    yield row(
+        "The same loop over data already drawn",
+        call(partial(loop_over, drawn)),
         "the study's kernels",
         kernels,
     )

@@ -15,7 +15,7 @@ EXHIBITS = {
         "The F-test rejects noise",
         "rejection rate at 5%",
         0.05,
-        {"rejection_rate": "after 5 forward steps"},
+        {"rejection_rate": "after a search"},
     ),
     "screening_leak": (
         "A screen leaks into cross-validation",
@@ -46,7 +46,7 @@ def exhibits_figure(runs):
         panel.set_xticks(table["p"], map(str, table["p"]))
         panel.minorticks_off()
         panel.spines[["top", "right"]].set_visible(False)
-        panel.legend(frameon=False, fontsize=9, loc="center right" if honest < 0.5 else "lower left")
+        panel.legend(frameon=False, fontsize=9, loc=(0.5, 0.1) if honest < 0.5 else "lower left")
     return figure
 
 
