@@ -51,10 +51,10 @@ def rows():
             pd.DataFrame(X.round(6)).add_prefix("x").assign(y=y.round(3), kind=np.where(y > 0, "high", "low"))
         )
         csv.write_csv(pa.table(frame), path := Path(folder, "large.csv"))
-        theirs = call(partial(csv.read_csv, path), ours=False)
+        theirs = call(partial(csv.read_csv, path), budget=3, ours=False)
         yield row(
             f"Reading a {path.stat().st_size / 1e6:.0f} MB CSV",
-            call(partial(read_table, path, "y"), ours=False),
+            call(partial(read_table, path, "y"), budget=3, ours=False),
             "pyarrow",
             theirs,
         )

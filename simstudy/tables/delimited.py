@@ -25,15 +25,14 @@ def read_text(
     from charset_normalizer import from_bytes
 
     with pa.input_stream(path) as stream:
-        match = from_bytes(
-            stream.read(), threshold=100, cp_isolation=[encoding] if encoding else _ENCODINGS
-        ).best()
+        content = stream.read()
+    match = from_bytes(content, threshold=100, cp_isolation=[encoding] if encoding else _ENCODINGS).best()
     if match is None or "\0" in str(match)[:1000]:
         raise InputError(
             f"it is not text in {listing([encoding] if encoding else _ENCODINGS)}. Check the file's "
             "ending, or give --encoding."
         )
-    content = str(match).encode()
+    content = content if match.encoding == "utf_8" else str(match).encode()
     layout = text_layout(str(match)[:_SAMPLE_BYTES], target)
     decimal, ragged = decimal or layout.decimal, []
     quoted = b'"' in content
