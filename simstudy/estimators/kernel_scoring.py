@@ -1,7 +1,6 @@
 """Score sets of terms on the kernels, for the linear models whose converged fit they reproduce."""
 
 from collections.abc import Sequence
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from simstudy.kernels.logistic import Binary
 from simstudy.kernels.neighbours import linear_neighbours, logistic_neighbours
 from simstudy.selection.batches import SCALE, gram_matrices, split_folds, standardised
 from simstudy.selection.design import as_matrix, columns_of
+from simstudy.settings import is_number
 
 _MOST_GRAM_VALUES = 5_000_000
 _MOST_MASK_VALUES = 50_000_000
@@ -66,20 +66,20 @@ def redundant_terms(slow: Refitting) -> set[int]:
 
 def _ridge(estimator: Any) -> float | None:
     """The weight of the squared coefficients beside the deviance; None for any other kind of model."""
-    kind = type(estimator)
-    if kind in (LinearRegression, Ridge) and not estimator.positive:
-        alpha = getattr(estimator, "alpha", 0.0)
-        return float(alpha) if isinstance(alpha, Real) and float(alpha) >= 0 else None
-    if kind is LogisticRegression and estimator.class_weight is None and estimator.solver != "liblinear":
-        penalty, strength = getattr(estimator, "penalty", "deprecated"), estimator.C
-        if (
-            penalty in (None, "l2", "deprecated")
-            and not estimator.l1_ratio
-            and isinstance(strength, Real)
-            and float(strength) > 0
-        ):
-            return 0.0 if penalty is None else 1 / float(strength)
-    return None
+    kind, given = type(estimator), getattr(estimator, "__dict__", {})
+    if kind not in (LinearRegression, Ridge, LogisticRegression) or given.get("solver") == "liblinear":
+        return None
+    penalty, weight = given.get("penalty", "l2"), given.get("alpha", 0.0)
+    if (
+        given.get("positive")
+        or given.get("class_weight")
+        or given.get("l1_ratio")
+        or penalty in ("l1", "elasticnet")
+    ):
+        return None
+    if is_number(inverse := given.get("C")):  # scikit-learn 1.10 has alpha as well, which C overrides
+        weight = 1 / inverse if inverse > 0 else None
+    return None if not is_number(weight) or weight < 0 else 0.0 if penalty is None else float(weight)
 
 
 def _response(y: Any, logistic: bool, scoring: str | None) -> Floats:
