@@ -1,4 +1,5 @@
 import os
+import signal
 import textwrap
 from pathlib import Path
 from typing import NamedTuple
@@ -8,6 +9,7 @@ import pytest
 from simstudy.cli.main import main
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for the processes that tests start
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 
 
 class Finished(NamedTuple):

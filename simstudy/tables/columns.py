@@ -168,7 +168,9 @@ def numbered_dates(column: pd.Series) -> pd.Series:
     if low > 1e8 and high < 5e9:
         return pd.to_datetime(column, unit="s")
     dates = (
-        pd.to_datetime(column, format="%Y%m%d", errors="coerce") if low > 1.8e7 and high < 2.2e7 else column
+        pd.to_datetime(column.round().astype("Int64").astype("str"), format="%Y%m%d", errors="coerce")
+        if low > 1.8e7 and high < 2.2e7
+        else column
     )
     return dates if dates.count() == column.count() else column
 

@@ -24,7 +24,7 @@ def read_sheet(path: Path, target: str | None, sheet: str | None) -> pd.DataFram
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"there is no sheet {sheet!r}. {suggestion(sheet, book.sheet_names)}")
         sheets = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
             for name in ([sheet] if sheet else book.sheet_names)
         }
     except CalamineError as error:
