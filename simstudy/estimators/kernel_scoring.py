@@ -77,7 +77,7 @@ def _ridge(estimator: Any) -> float | None:
         or penalty in ("l1", "elasticnet")
     ):
         return None
-    if is_number(inverse := given.get("C")):  # scikit-learn 1.10 has alpha as well, which C overrides
+    if is_number(inverse := given.get("C", "")):  # scikit-learn 1.10 has alpha as well, which C overrides
         weight = 1 / inverse if inverse > 0 else None
     return None if not is_number(weight) or weight < 0 else 0.0 if penalty is None else float(weight)
 
