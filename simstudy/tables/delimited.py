@@ -39,6 +39,12 @@ def read_text(
     if f'{layout.delimiter} "'.encode() in content[:_SAMPLE_BYTES]:  # after a space, a quote would be text
         content = re.sub(rb'(?<=[,;|\t]) +(?=")', b"", content)
 
+    del match
+    # Arrow's threads may let go of their input while Python exits, so it must not be Python's memory.
+    source = pa.BufferOutputStream()
+    source.write(content)
+    content = source.getvalue()
+
     def on_ragged(row: Any) -> str:
         ragged.append(row)
         return "skip" if len(ragged) < 1000 else "error"
