@@ -18,7 +18,7 @@ from simstudy.report.measure_plots import (
     numeric_axis,
     series_of,
 )
-from simstudy.report.replicate_plots import p_values, samples_with, zipper
+from simstudy.report.replicate_plots import MOST_METHODS, p_values, samples_with, zipper
 
 __all__ = [
     "curves",
@@ -52,6 +52,7 @@ def for_run(run: Run) -> Iterator[tuple[str, Figure]]:
     ]:
         yield _of_measure(run, str(measure), contrasts)
     where = " The first and the last cell are shown." * (len(run.cells) > 2)
+    where += f" At most {MOST_METHODS} methods are shown." * (len(run.record["methods"]) > MOST_METHODS)
     if samples_with(run, ("lower", "upper", "truth")):
         yield (
             f"Intervals, ranked by how nearly they miss. With 95% coverage the misses begin at the dashed line.{where}",

@@ -12,7 +12,7 @@ from simstudy.errors import InputError
 from simstudy.report.drawing import legend, literal, panels
 from simstudy.report.measure_plots import cell_label, levels
 
-_MOST_METHODS, _MOST_INTERVALS = 4, 300
+MOST_METHODS, _MOST_INTERVALS = 4, 300
 
 
 def samples_with(
@@ -29,7 +29,7 @@ def samples_with(
         ]
         found += [
             (f"{literal(method, 36)}\n{literal(cell_label(run, cell, levels(run)), 36)}".strip(), sample)
-            for method, sample in having[:_MOST_METHODS]
+            for method, sample in having[:MOST_METHODS]
         ]
     return found
 

@@ -82,8 +82,9 @@ def _check_search(n: int | None = None, p: int | None = None, **options: Any) ->
 @checked_by(_check_search)
 @_searching
 def select(data: Any, **options: Any) -> dict[str, Floats]:
-    """A search, with the options of simstudy.select. criterion: validation uses the generator's validation_rows.
+    """A search, with the options of simstudy.select.
 
+    criterion: validation uses the generator's validation_rows.
     Returns size, and r2 and p_value of the naive F or likelihood ratio test. With a built-in linear or logistic
     model also true_positives, false_positives, exact_recovery, risk, test_error and relative_test_error.
     """
